@@ -1,0 +1,77 @@
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <unistr.h>
+
+void text_add_unsigned(struct text *text, uint64_t number)
+{
+    size_t digits = 1;
+    for (uint64_t bound = 10; digits < 20 && number >= bound; bound *= 10)
+        digits++;
+    char *end = text_reserve(text, digits) + digits;
+    text->length += digits;
+    do
+        *--end = (char)('0' + number % 10);
+    while (number /= 10);
+}
+
+void text_add_signed(struct text *text, int64_t number)
+{
+    if (number < 0)
+        text_add_char(text, '-');
+    text_add_unsigned(text, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+void text_add_hex(struct text *text, uint64_t number)
+{
+    size_t digits = (67 - __builtin_clzl(number | 1)) / 4;
+    text_add(text, "0x");
+    char *start = text_reserve(text, digits);
+    text->length += digits;
+    for (; digits--; number >>= 4)
+        start[digits] = "0123456789abcdef"[number & 15];
+}
+
+void text_add_format_list(struct text *text, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    char *end = text_reserve(text, 64);
+    size_t room = text->capacity - text->length;
+    int length = vsnprintf(end, room, format, arguments);
+    if (length > 0 && (size_t)length >= room)
+        vsnprintf(text_reserve(text, length), (size_t)length + 1, format, again);
+    va_end(again);
+    text->length += GREATER(length, 0);
+}
+
+void text_add_format(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_format_list(text, format, arguments);
+    va_end(arguments);
+}
+
+static bool is_harmless(ucs4_t character)
+{
+    bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    bool reorders = (character >= 0x2028 && character <= 0x202e) ||
+                    (character >= 0x2066 && character <= 0x2069);
+    return !is_control && !reorders;
+}
+
+void text_add_printable(struct text *text, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        ucs4_t character = (uint8_t)bytes[at];
+        int length =
+            character < 0x80 ? 1 : u8_mbtoucr(&character, (const uint8_t *)bytes + at, size - at);
+        if (length > 0 && is_harmless(character)) {
+            text_add_bytes(text, bytes + at, length);
+            at += length;
+        } else {
+            text_add_format(text, "\\%03o", (uint8_t)bytes[at++]);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+/*
+ * Recipes: the one description of where a value's bytes are.
+ *
+ * A recipe is a short program for a machine with a stack of 64-bit words. It reads a thread's
+ * registers and memory, changes neither, and may append bytes to a payload. DWARF locations, the
+ * ABI and users' expressions all become recipes; a stub runs one as compiled code, and the tracer
+ * runs the same one with `recipe_run`. Both give the same payload, byte for byte.
+ *
+ * Skips only go forward, so every recipe ends and its payload has a bound.
+ */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+/* In DWARF's order. */
+enum register_number {
+    REGISTER_RAX,
+    REGISTER_RDX,
+    REGISTER_RCX,
+    REGISTER_RBX,
+    REGISTER_RSI,
+    REGISTER_RDI,
+    REGISTER_RBP,
+    REGISTER_RSP,
+    REGISTER_R8,
+    REGISTER_R9,
+    REGISTER_R10,
+    REGISTER_R11,
+    REGISTER_R12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_RIP,
+    REGISTER_XMM0,
+    REGISTER_ST0 = REGISTER_XMM0 + 16,
+    REGISTER_FS_BASE = 58,
+};
+
+enum step_kind {
+    /* Push a word. */
+    STEP_CONSTANT,     /* `operand` */
+    STEP_FILE_ADDRESS, /* where the module's file address `operand` is loaded */
+    STEP_REGISTER,     /* the 8 bytes at byte `size` of register `operand`: not RIP, nor x87 */
+    STEP_PICK,         /* a copy of the word `operand` places below the top */
+    STEP_CONTEXT,      /* what `machine.context` says for `operand`; a stub cannot run this */
+
+    /* Rearrange. */
+    STEP_DROP,
+    STEP_SWAP,
+
+    /* Replace the top word. */
+    STEP_LOAD,        /* by the `size` (1, 2, 4 or 8) bytes at that address; may fail */
+    STEP_LOAD_STACK,  /* the same for the thread's live stack, which is always readable */
+    STEP_ZERO_EXTEND, /* from its low `size` bytes */
+    STEP_SIGN_EXTEND,
+    STEP_FLOAT_TO_DOUBLE,
+    STEP_SIGNED_TO_DOUBLE,
+    STEP_DOUBLE_TO_SIGNED,
+
+    /* Replace the top two words; the top one is the right operand. Comparisons give 0 or 1. */
+    STEP_ADD,
+    STEP_SUBTRACT,
+    STEP_MULTIPLY,
+    STEP_DIVIDE, /* these two take `operand` as an `enum number_kind`, and fail on zero */
+    STEP_REMAINDER,
+    STEP_AND,
+    STEP_OR,
+    STEP_XOR,
+    STEP_SHIFT_LEFT, /* counts are taken modulo 64 */
+    STEP_SHIFT_RIGHT,
+    STEP_SHIFT_RIGHT_SIGNED,
+    STEP_EQUAL,
+    STEP_LESS,          /* `operand` is an `enum number_kind`, as for ADD to DIVIDE and EQUAL */
+    STEP_STRINGS_EQUAL, /* the C string at the top word against `text`; one word; may fail */
+
+    /* Pass over the next `operand` steps. Both paths leave the stack equally deep. */
+    STEP_SKIP,
+    STEP_SKIP_IF_ZERO, /* pops the word that it tests */
+
+    /* Append to the payload, with no padding. */
+    STEP_EMIT,          /* pops a word: its low `size` bytes, 1 to 8 */
+    STEP_EMIT_REGISTER, /* the low `size` bytes of register `operand`: up to 64, or x87's 10 */
+    STEP_EMIT_MEMORY,   /* pops an address: `size` bytes from there; may fail */
+    STEP_EMIT_STACK,    /* the same for the live stack */
+    STEP_EMIT_STRING,   /* pops an address: a run of at most `size` bytes, up to a NUL */
+    STEP_EMIT_COUNTED,  /* pops a count, then an address: a run of at most `size` of those bytes */
+
+    /*
+     * Guards the next `operand` steps, which leave the stack as deep as they found it, and may
+     * nest. It emits 1 followed by their bytes, or just 0 if one of them fails.
+     */
+    STEP_TRY,
+};
+
+enum number_kind {
+    NUMBER_UNSIGNED,
+    NUMBER_SIGNED,
+    NUMBER_DOUBLE,
+};
+
+/* A run is a 16-bit head, which is its length and these flags, then its bytes. It never fails. */
+enum {
+    RUN_LENGTH_MASK = 0x3fff,
+    RUN_CUT = 0x4000,        /* there was more */
+    RUN_UNREADABLE = 0x8000, /* the next byte could not be read; so it is for NULL */
+};
+
+enum {
+    RECIPE_MAX_DEPTH = 16,
+    RECIPE_MAX_PAYLOAD = 60000,
+};
+
+struct step {
+    enum step_kind kind;
+    uint32_t size;
+    union {
+        int64_t operand;
+        const char *text;
+    };
+};
+
+/* Steps that belong to somebody else, usually a pool. */
+struct recipe {
+    const struct step *items;
+    size_t count;
+};
+
+/* A recipe being written. */
+struct steps ARRAY_OF(struct step);
+
+/* What a recipe runs against: a stopped thread, one of its frames, or saved registers. */
+struct machine {
+    /* The low `size` bytes of a register; false if they are not known. */
+    bool (*read_register)(const struct machine *machine, unsigned number, void *out, size_t size);
+    /* Returns how many bytes could be read, counting from the first. */
+    size_t (*read_memory)(const struct machine *machine, uint64_t address, void *out, size_t size);
+    /* Words that only the caller knows, such as a frame's CFA or a call's duration; or NULL. */
+    bool (*context)(const struct machine *machine, int64_t which, uint64_t *word);
+    /* Added to a file address. */
+    uint64_t bias;
+};
+
+/*
+ * Appends what the recipe emits to `payload`, and leaves its top word, if it has one, in `top`.
+ * Either may be NULL. False means that a step failed outside any STEP_TRY.
+ */
+bool recipe_run(struct recipe recipe, const struct machine *machine, struct buffer *payload,
+                uint64_t *top);
+
+/* The most bytes that the recipe can emit; `is_exact` says whether it always emits that many. */
+size_t recipe_payload_bound(struct recipe recipe, bool *is_exact);
