@@ -1,0 +1,137 @@
+#include "tracer/process/maps.h"
+
+#include "tracer/process/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* Above any vm.mmap_min_addr in use, so that a null pointer still faults. */
+static const uint64_t LOWEST_ADDRESS = 0x10000;
+static const uint64_t DISPLACEMENT_REACH = INT32_MAX - PAGE_BYTES;
+
+static struct mapping mapping_parse(char *line)
+{
+    struct mapping mapping = {.start = strtoull(line, &line, 16)};
+    mapping.end = strtoull(line + 1, &line, 16);
+    mapping.is_writable = line[2] == 'w';
+    mapping.is_executable = line[3] == 'x';
+    mapping.is_shared = line[4] == 's';
+    mapping.offset = strtoull(line + 5, &line, 16);
+    unsigned major = strtoul(line, &line, 16);
+    mapping.device = makedev(major, strtoul(line + 1, &line, 16));
+    mapping.inode = strtoull(line, &line, 10);
+    mapping.path = line + strspn(line, " ");
+
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(line), suffix = strlen(deleted);
+    if (length > suffix && strcmp(line + length - suffix, deleted) == 0)
+        line[length - suffix] = '\0';
+    return mapping;
+}
+
+bool maps_read(struct maps *maps, pid_t tid, struct error *error)
+{
+    maps->count = 0;
+    if (!procfs_read(tid, "maps", &maps->text))
+        return error_from_errno(error, "cannot read the mappings of process %d", tid);
+
+    char *rest = (char *)maps->text.items;
+    for (char *line; (line = strsep(&rest, "\n")) && *line;)
+        ARRAY_PUSH(maps, mapping_parse(line));
+    return true;
+}
+
+void maps_deinit(struct maps *maps)
+{
+    ARRAY_FREE(&maps->text);
+    ARRAY_FREE(maps);
+}
+
+const struct mapping *maps_find(const struct maps *maps, uint64_t address)
+{
+    size_t rank = ARRAY_RANK(maps, address);
+    return rank && address < maps->items[rank - 1].end ? &maps->items[rank - 1] : NULL;
+}
+
+/*
+ * Room is taken from the top of a gap, as the kernel does. The heap grows into the gap above the
+ * executable and the stack into the gap below itself, so neither of those is used.
+ */
+uint64_t maps_room_near(const struct maps *maps, uint64_t start, uint64_t end, size_t size)
+{
+    uint64_t best = 0, best_span = DISPLACEMENT_REACH, gap_start = LOWEST_ADDRESS;
+    ARRAY_EACH(above, maps) {
+        if (strcmp(above->path, "[stack]") == 0)
+            break;
+        if (above->start >= gap_start + size) {
+            uint64_t room = above->start - size;
+            uint64_t span = GREATER(end, above->start) - LESSER(start, room);
+            bool is_preferred = !best || room < start;
+            if (span < DISPLACEMENT_REACH && (is_preferred || span < best_span)) {
+                best = room;
+                best_span = room < start ? 0 : span;
+            }
+        }
+        gap_start = strcmp(above->path, "[heap]") == 0 ? INT64_MAX : GREATER(gap_start, above->end);
+    }
+    return best;
+}
+
+int descriptor_reopen(int path_fd, int flags)
+{
+    SCOPED_FREE char *name = string_format("fd/%d", path_fd);
+    return procfs_open(getpid(), name, flags);
+}
+
+/*
+ * The process chooses what is at `name`, so nothing is opened for reading until it has proved to be
+ * the mapped file. On overlayfs and btrfs, maps and stat give different devices for one file.
+ */
+static int open_if_mapped(const struct mapping *mapping, pid_t tid, const char *name)
+{
+    SCOPED_FD int path_fd = procfs_open(tid, name, O_PATH);
+    struct stat file;
+    if (path_fd < 0 || fstat(path_fd, &file) != 0 || !S_ISREG(file.st_mode) ||
+        file.st_ino != mapping->inode)
+        return -1;
+    return descriptor_reopen(path_fd, O_RDONLY);
+}
+
+static int open_among_descriptors(const struct mapping *mapping, pid_t tid)
+{
+    SCOPED_FREE char *path = string_format("/proc/%d/fd", tid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return -1;
+
+    int fd = -1;
+    for (const struct dirent *entry; fd < 0 && (entry = readdir(directory));) {
+        SCOPED_FREE char *name = string_format("fd/%s", entry->d_name);
+        SCOPED_FREE char *target = procfs_link(tid, name);
+        if (target && strncmp(target, mapping->path, strlen(mapping->path)) == 0)
+            fd = open_if_mapped(mapping, tid, name);
+    }
+    closedir(directory);
+    return fd;
+}
+
+int mapping_open(const struct mapping *mapping, pid_t tid)
+{
+    /* This link always leads to the file, but only a privileged reader may follow it. */
+    SCOPED_FREE char *link =
+        string_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    SCOPED_FD int path_fd = procfs_open(tid, link, O_PATH);
+    struct stat file;
+    if (path_fd >= 0 && fstat(path_fd, &file) == 0)
+        return S_ISREG(file.st_mode) ? descriptor_reopen(path_fd, O_RDONLY) : -1;
+
+    SCOPED_FREE char *in_its_root = string_format("root%s", mapping->path);
+    int fd = open_if_mapped(mapping, tid, in_its_root);
+    if (fd < 0)
+        fd = open_if_mapped(mapping, tid, "exe");
+    return fd < 0 ? open_among_descriptors(mapping, tid) : fd;
+}

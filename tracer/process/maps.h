@@ -1,0 +1,48 @@
+/* A process's mappings at one moment, and the files behind them. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+#include <sys/types.h>
+
+enum { PAGE_BYTES = 4096 };
+
+struct mapping {
+    uint64_t start, end, offset;
+    uint64_t device, inode;
+    bool is_writable, is_executable, is_shared;
+    /* As the process sees it, without " (deleted)"; "[vdso]" and the like; or "". */
+    const char *path;
+};
+
+/* Sorted by address. All zeros is an empty one. */
+struct maps {
+    struct mapping *items;
+    size_t count, capacity;
+    struct buffer text;
+};
+
+#define SCOPED_MAPS SCOPED(maps_deinit)
+
+/* Replaces what `maps` held. */
+MUST_CHECK bool maps_read(struct maps *maps, pid_t tid, struct error *error);
+void maps_deinit(struct maps *maps);
+
+/* The mapping that holds `address`, or NULL. */
+const struct mapping *maps_find(const struct maps *maps, uint64_t address);
+
+/*
+ * A free range of `size` bytes that a 32-bit displacement joins to all of [start, end), and that
+ * is in the way of neither the heap nor the stack; or 0.
+ */
+uint64_t maps_room_near(const struct maps *maps, uint64_t start, uint64_t end, size_t size);
+
+/*
+ * Opens the very file that is mapped, even one that was deleted, replaced, or is in a memfd or in
+ * another mount namespace. Only a regular file is opened. Returns a descriptor, or -1.
+ */
+int mapping_open(const struct mapping *mapping, pid_t tid);
+
+/* Opens for real what an O_PATH descriptor stands for, once it has been examined. */
+int descriptor_reopen(int path_fd, int flags);

@@ -1,0 +1,48 @@
+/*
+ * What /proc says about a thread.
+ *
+ * Any thread's id will do for its process, and one must be used once the first thread has ended.
+ * A thread may vanish at any moment, so each of these may come back empty.
+ */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct pids ARRAY_OF(pid_t);
+
+struct thread_status {
+    char name[64];
+    char state;
+    pid_t pid, parent, tracer;
+    uid_t user, effective_user;
+    /* Sets of signals: see `signal_bit`. */
+    uint64_t ignored, caught;
+    unsigned seccomp_mode, seccomp_filters;
+    bool has_no_new_privileges;
+};
+
+static inline uint64_t signal_bit(int signal)
+{
+    return 1ULL << (signal - 1);
+}
+
+/* Opens /proc/TID/NAME, close-on-exec. */
+int procfs_open(pid_t tid, const char *name, int flags);
+
+/* Replaces `contents` with the whole of /proc/TID/NAME, followed by an uncounted NUL. */
+bool procfs_read(pid_t tid, const char *name, struct buffer *contents);
+
+/* Where the link /proc/TID/NAME points, to be freed; or NULL. */
+char *procfs_link(pid_t tid, const char *name);
+
+bool procfs_status(pid_t tid, struct thread_status *status);
+
+/* An entry of the auxiliary vector, such as AT_ENTRY; 0 if there is none. */
+uint64_t procfs_auxiliary(pid_t tid, uint64_t type);
+
+/* These two append. */
+void procfs_threads(pid_t pid, struct pids *tids);
+void procfs_children(pid_t pid, struct pids *children);
