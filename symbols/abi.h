@@ -1,0 +1,24 @@
+/*
+ * The System V calling convention for x86-64, with C++'s rule for non-trivial classes.
+ *
+ * Place the result first, since it may take rdi, and then each argument in turn. An argument's
+ * location holds at the function's first instruction, when rsp points at the return address; the
+ * result's holds at its `ret`, and at the return site.
+ */
+#pragma once
+
+#include "base/pool.h"
+#include "symbols/location.h"
+
+/* What the arguments so far have taken. All zeros is the start. */
+struct abi_cursor {
+    unsigned integer_registers, vector_registers;
+    uint64_t stack_bytes;
+    /* A type could not be classified, so every location from there on is empty. */
+    bool is_lost;
+};
+
+struct location abi_place_result(struct abi_cursor *cursor, const struct type *type,
+                                 struct pool *pool);
+struct location abi_place_argument(struct abi_cursor *cursor, const struct type *type,
+                                   struct pool *pool);

@@ -1,0 +1,24 @@
+/*
+ * A function's parameters and result, and where each one is.
+ *
+ * DWARF's location at the entry wins. Without one, the language's convention is used unless the
+ * compiler may have changed it; then the location is empty. A stub can run every recipe here.
+ */
+#pragma once
+
+#include "symbols/abi.h"
+
+struct prototype {
+    /* In source order, located at the function's first instruction. */
+    struct variables parameters;
+    /*
+     * Located at a `ret` or at the return site. Its type is TYPE_VOID if there is none. Go's
+     * several results are the members of one struct.
+     */
+    struct variable result;
+    bool is_variadic;
+    struct abi_cursor after_parameters; /* where variadic arguments go on */
+};
+
+/* NULL if DWARF does not describe the function's parameters. */
+const struct prototype *function_prototype(struct module *module, const struct function *function);
