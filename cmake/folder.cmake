@@ -7,11 +7,12 @@ function(calltap_folder name)
     target_link_libraries(${name} PUBLIC ${FOLDER_USES})
 endfunction()
 
-# calltap_subfolders() adds each folder below the current one that is a target.
-function(calltap_subfolders)
-    file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-    foreach(list IN LISTS lists)
-        get_filename_component(folder ${list} DIRECTORY)
+# calltap_subfolders(OUT) adds each folder below the current one that is a target, and names them.
+function(calltap_subfolders out)
+    file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+    list(TRANSFORM lists REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+    foreach(folder IN LISTS folders)
         add_subdirectory(${folder})
     endforeach()
+    set(${out} ${folders} PARENT_SCOPE)
 endfunction()
