@@ -1,0 +1,24 @@
+/* What the user asked to have probed. All zeros is the default, and the strings are the caller's. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+enum engine {
+    ENGINE_AUTO,
+    ENGINE_TRAP,
+};
+
+struct probe_options {
+    struct strings probe;             /* -P */
+    struct strings unprobe;           /* -U */
+    struct strings modules;           /* -m */
+    struct strings debug_directories; /* --debug-dir */
+    bool no_library_calls;
+    bool marks_inlined;  /* --inline */
+    bool probes_unnamed; /* --unnamed */
+    enum engine engine;
+    /* For a debug session, in which nothing is probed until a pattern is added. */
+    bool starts_empty;
+};
