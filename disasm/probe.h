@@ -40,6 +40,11 @@ enum probe_moment {
     PROBE_ON_BRANCH,
 };
 
+/* From `start` up to but not including `end`, as file addresses. */
+struct probe_range {
+    uint64_t start, end;
+};
+
 /* Probes on one instruction run in the order in which they are listed. */
 struct probe {
     uint64_t file_address;
@@ -48,10 +53,13 @@ struct probe {
     uint32_t event;
     /* Emits the event's payload. It cannot fail: what might is under a STEP_TRY. */
     struct recipe values;
-    /* If it has steps, the probe does nothing when they give zero. */
+    /* If it has steps, the probe does nothing when they give zero; it acts when they fail. */
     struct recipe condition;
     /* For a PROBE_ESCAPE on an indirect jump: gives the target. A watched target is no escape. */
     struct recipe target;
+    /* Nor is a target in the function's own code, as in a switch. These belong to somebody else. */
+    const struct probe_range *own_ranges;
+    size_t own_range_count;
 };
 
 struct probes ARRAY_OF(struct probe);

@@ -44,7 +44,8 @@ enum step_kind {
     STEP_FILE_ADDRESS, /* where the module's file address `operand` is loaded */
     STEP_REGISTER,     /* the 8 bytes at byte `size` of register `operand`: not RIP, nor x87 */
     STEP_PICK,         /* a copy of the word `operand` places below the top */
-    STEP_CONTEXT,      /* what `machine.context` says for `operand`; a stub cannot run this */
+    STEP_CONTEXT,      /* what `machine.context` says for `operand`; a stub stops for this */
+    STEP_ERRNO,        /* the thread's errno, sign-extended; may fail */
 
     /* Rearrange. */
     STEP_DROP,
@@ -63,7 +64,7 @@ enum step_kind {
     STEP_ADD,
     STEP_SUBTRACT,
     STEP_MULTIPLY,
-    STEP_DIVIDE, /* these two take `operand` as an `enum number_kind`, and fail on zero */
+    STEP_DIVIDE, /* these two take `operand` as an `enum number_kind`; integers fail on 0 */
     STEP_REMAINDER,
     STEP_AND,
     STEP_OR,
@@ -110,6 +111,8 @@ enum {
 enum {
     RECIPE_MAX_DEPTH = 16,
     RECIPE_MAX_PAYLOAD = 60000,
+    /* Addresses below this are never read. So a read through NULL fails with no fault, cheaply. */
+    RECIPE_LOWEST_ADDRESS = 4096,
 };
 
 struct step {
@@ -140,6 +143,8 @@ struct machine {
     bool (*context)(const struct machine *machine, int64_t which, uint64_t *word);
     /* Added to a file address. */
     uint64_t bias;
+    /* Where errno lies from the FS base; 0 if that is not known. */
+    int64_t errno_offset;
 };
 
 /*

@@ -1,0 +1,60 @@
+/*
+ * Raw events: what a probe records, as it lies in a ring or comes from `probe_run`.
+ *
+ * Records are packed one after the other: 8 bytes of ticks, 4 of event, 6 of stack pointer, 2 of
+ * payload size, and the payload. The tracee can rewrite a ring at any moment, so each field is read
+ * once and means nothing until it is checked: the event may be unknown, the time may run backwards,
+ * and a payload is to be copied before it is parsed. Only the payload's bounds are sure.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "disasm/stubs/layout.h"
+
+#include <stdbool.h>
+
+struct raw_event {
+    /* See `event_clock_ns`. */
+    uint64_t ticks;
+    /* As the probe saw it: at the return address on entry and at a `ret`, above it after a call. */
+    uint64_t stack_pointer;
+    uint32_t event;
+    struct bytes payload;
+};
+
+/*
+ * Hot path: takes the first record off `records`. False if there is no whole one; any bytes that
+ * are left then are garbage.
+ */
+static inline bool raw_event_take(struct bytes *records, struct raw_event *event)
+{
+    if (UNLIKELY(records->size < RECORD_PAYLOAD))
+        return false;
+
+    const volatile struct record_header *header = (const void *)records->data;
+    uint64_t stack_and_size = header->stack_and_size;
+    size_t size = stack_and_size >> RECORD_STACK_BITS;
+    if (UNLIKELY(size > records->size - RECORD_PAYLOAD))
+        return false;
+
+    event->ticks = header->ticks;
+    event->event = header->event;
+    event->stack_pointer = stack_and_size & RECORD_STACK_MASK;
+    event->payload = (struct bytes){records->data + RECORD_PAYLOAD, size};
+    records->data += RECORD_PAYLOAD + size;
+    records->size -= RECORD_PAYLOAD + size;
+    return true;
+}
+
+/* Appends a record, as a stub would. The payload has at most RECIPE_MAX_PAYLOAD bytes. */
+static inline void raw_event_append(struct buffer *records, const struct raw_event *event)
+{
+    struct record_header header = {
+        .ticks = event->ticks,
+        .event = event->event,
+        .stack_and_size = (event->stack_pointer & RECORD_STACK_MASK) | (uint64_t)event->payload.size
+                                                                           << RECORD_STACK_BITS,
+    };
+    ARRAY_APPEND(records, (const uint8_t *)&header, sizeof(header));
+    ARRAY_APPEND(records, event->payload.data, event->payload.size);
+}
