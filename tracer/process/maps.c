@@ -58,27 +58,26 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 }
 
 /*
- * Room is taken from the top of a gap, as the kernel does. The heap grows into the gap above the
- * executable and the stack into the gap below itself, so neither of those is used.
+ * Just below the code is best. Failing that, as far above it as a jump can reach leaves the most
+ * to the heap, and malloc turns to mmap if the heap ever gets there.
  */
 uint64_t maps_room_near(const struct maps *maps, uint64_t start, uint64_t end, size_t size)
 {
-    uint64_t best = 0, best_span = DISPLACEMENT_REACH, gap_start = LOWEST_ADDRESS;
-    ARRAY_EACH(above, maps) {
-        if (strcmp(above->path, "[stack]") == 0)
+    uint64_t below = 0, above = 0, gap_start = LOWEST_ADDRESS;
+    ARRAY_EACH(next, maps) {
+        if (strcmp(next->path, "[stack]") == 0)
             break;
-        if (above->start >= gap_start + size) {
-            uint64_t room = above->start - size;
-            uint64_t span = GREATER(end, above->start) - LESSER(start, room);
-            bool is_preferred = !best || room < start;
-            if (span < DISPLACEMENT_REACH && (is_preferred || span < best_span)) {
-                best = room;
-                best_span = room < start ? 0 : span;
-            }
+        uint64_t gap_end = LESSER(next->start, ROUND_DOWN(start + DISPLACEMENT_REACH, PAGE_BYTES));
+        if (gap_end >= gap_start + size) {
+            uint64_t room = gap_end - size;
+            if (room >= start)
+                above = room;
+            else if (end - room < DISPLACEMENT_REACH)
+                below = room;
         }
-        gap_start = strcmp(above->path, "[heap]") == 0 ? INT64_MAX : GREATER(gap_start, above->end);
+        gap_start = GREATER(gap_start, next->end);
     }
-    return best;
+    return below ? below : above;
 }
 
 int descriptor_reopen(int path_fd, int flags)

@@ -6,7 +6,9 @@
 
 #include <sys/types.h>
 
-enum { PAGE_BYTES = 4096 };
+enum {
+    PAGE_BYTES = 4096
+};
 
 struct mapping {
     uint64_t start, end, offset;

@@ -6,7 +6,9 @@
 #include <limits.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 16384 };
+enum {
+    READ_SIZE = 16384
+};
 
 int procfs_open(pid_t tid, const char *name, int flags)
 {

@@ -1,0 +1,47 @@
+/*
+ * What a process wants done with the signals that our own probes raise.
+ *
+ * When an int3 or a fault finds its signal blocked or ignored, the kernel unblocks it and resets
+ * its action before it tells us. So we keep a copy of the three actions, and put things back.
+ */
+#pragma once
+
+#include "tracer/process/inject.h"
+
+/* As the rt_sigaction system call has it. */
+struct kernel_action {
+    uint64_t handler, flags, restorer, mask;
+};
+
+struct actions {
+    struct watched_action {
+        struct kernel_action wanted;
+        /* The kernel has reset it, and a seccomp filter has kept us from putting it back. */
+        bool is_lost;
+        bool was_ever_reset;
+    } of[3];
+};
+
+/* Learns them from a stopped thread. Only a handler takes an injection, so none does after exec. */
+MUST_CHECK bool actions_read(struct actions *actions, struct injector *injector,
+                             struct thread *thread, struct error *error);
+
+/* The thread is about to call rt_sigaction: runs it through that call, and learns the action. */
+void actions_follow_change(struct actions *actions, struct thread *thread);
+
+/* Undoes what the kernel did on raising `signal` for one of our probes. */
+void actions_repair(struct actions *actions, struct injector *injector, struct thread *thread,
+                    int signal);
+
+/* Whether the process ignores `signal`. If it ignores SIGTRAP, a single step would reset that. */
+bool actions_ignore(struct actions *actions, int signal);
+
+/* The program is about to get `signal`. */
+void actions_note_delivery(struct actions *actions, int signal);
+
+/* Whether the action that `signal` would meet is not the program's own. */
+bool actions_are_lost(struct actions *actions, int signal);
+
+/* Puts back every lost action, whatever the seccomp filter: without it the signal kills anyway. */
+void actions_restore_lost(struct actions *actions, struct injector *injector,
+                          struct thread *thread);

@@ -1,0 +1,14 @@
+/* Seizing a running process, and explaining a refusal. No thread is stopped here. */
+#pragma once
+
+#include "base/error.h"
+#include "tracer/process/procfs.h"
+
+/*
+ * Checks, without touching it, that `*pid` looks like a process that we can trace. A thread's id
+ * becomes its process's, and `live_tid` one of its threads that has not ended.
+ */
+MUST_CHECK bool attach_check(pid_t *pid, pid_t *live_tid, struct error *error);
+
+/* Seizes every thread and lists them. Those that they start from then on report themselves. */
+MUST_CHECK bool attach_seize(pid_t pid, struct pids *tids, struct error *error);

@@ -1,0 +1,85 @@
+/*
+ * A thread under ptrace: its registers, the signals that we owe it, and setting it going.
+ *
+ * A thread may be killed at any moment. Whatever then fails leaves it THREAD_GONE, and the waiter
+ * reports its end; so callers need no error path for that.
+ */
+#pragma once
+
+#include "tracer/process/ptrace.h"
+#include "tracer/process/waiter.h"
+
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_STOPPED,
+    /* In a group-stop. It takes no request until it has been interrupted. */
+    THREAD_LISTENING,
+    /* Asleep until its vfork child execs or exits. It reports a stop before it runs again. */
+    THREAD_VFORKING,
+    THREAD_GONE,
+};
+
+struct signals ARRAY_OF(siginfo_t);
+
+struct thread {
+    pid_t tid, pid;
+    struct waiter *waiter;
+    enum thread_state state;
+
+    /* While it is stopped. Changes to `registers` take effect when it runs. */
+    enum stop_kind stop;
+    struct user_regs_struct registers, kernel_registers;
+    bool is_group_stopped;
+
+    /* Signals that were meant for the program, and that it has not had yet. */
+    struct signals held;
+    /* Those that had to be sent again, to be given back their details when they arrive. */
+    struct signals resent;
+};
+
+void thread_deinit(struct thread *thread);
+
+/* Takes note of a stop. False if the thread has been killed since. */
+bool thread_stopped(struct thread *thread, struct stop stop);
+
+/* At a STOP_SIGNAL, the signal as its sender sent it. */
+bool thread_signal(struct thread *thread, siginfo_t *signal);
+
+/* Whether an instruction raised the signal, rather than a sender. */
+bool signal_is_fault(const siginfo_t *signal);
+
+/* The held signal that resuming would deliver, or NULL. Only a STOP_SIGNAL can deliver one. */
+siginfo_t *thread_next_signal(const struct thread *thread);
+
+/* Puts a signal back in the thread's queue. */
+void thread_resend(struct thread *thread, const siginfo_t *signal);
+
+/* An interrupt is reported ahead of a fault that has been raised already; this finds the fault. */
+bool thread_has_queued_fault(const struct thread *thread);
+
+/* If our stop broke off a system call that would now fail with EINTR, has it start again. */
+void thread_restart_system_call(struct thread *thread);
+
+/* Lets the thread run, unless job control has stopped it. */
+void thread_resume(struct thread *thread, enum pace pace);
+void thread_interrupt(struct thread *thread);
+void thread_detach(struct thread *thread);
+
+/*
+ * Runs the thread to its next signal or system call stop, and waits for that. It delivers `signal`
+ * and no held one. False if the thread was killed.
+ */
+bool thread_run(struct thread *thread, enum pace pace, const siginfo_t *signal);
+
+/*
+ * Runs one instruction, with other signals kept waiting. If the instruction faults, the fault
+ * becomes the next signal and the result is false.
+ */
+bool thread_step(struct thread *thread);
+
+/* Runs to the end of the system call that the thread is in, or is about to make. */
+bool thread_finish_system_call(struct thread *thread);
+
+/* Memory, with the program's own permissions. A read returns how many leading bytes it got. */
+size_t thread_read(const struct thread *thread, uint64_t address, void *out, size_t size);
+bool thread_write(const struct thread *thread, uint64_t address, const void *bytes, size_t size);

@@ -1,0 +1,123 @@
+#include "tracer/process/waiter.h"
+
+#include "tracer/process/ptrace.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Waking from a blocking wait costs more than a thread takes to run a few instructions. */
+enum {
+    POLLS_BEFORE_SLEEP = 64
+};
+
+static enum stop_kind stop_kind_of(int status)
+{
+    switch (status >> 16) {
+    case PTRACE_EVENT_STOP:
+        return WSTOPSIG(status) == SIGTRAP ? STOP_INTERRUPT : STOP_GROUP;
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+        return STOP_CLONE;
+    case PTRACE_EVENT_VFORK:
+        return STOP_VFORK;
+    case PTRACE_EVENT_VFORK_DONE:
+        return STOP_VFORK_DONE;
+    case PTRACE_EVENT_EXEC:
+        return STOP_EXEC;
+    case PTRACE_EVENT_EXIT:
+        return STOP_EXITING;
+    default:
+        return WSTOPSIG(status) == (SIGTRAP | 0x80) ? STOP_SYSTEM_CALL : STOP_SIGNAL;
+    }
+}
+
+/* A stop that was not served before its thread was killed must not be taken for a later one. */
+static void waiter_forget(struct waiter *waiter, pid_t tid)
+{
+    for (size_t index = waiter->queue.count; index-- > waiter->taken;) {
+        const struct stop *stop = &waiter->queue.items[index];
+        if (stop->tid == tid && !stop_is_final(stop->kind))
+            ARRAY_REMOVE(&waiter->queue, index);
+    }
+}
+
+static bool waiter_collect(struct waiter *waiter, int flags)
+{
+    int status;
+    pid_t tid = waitpid(-1, &status, __WALL | flags);
+    waiter->is_alone = tid < 0 && errno == ECHILD;
+    if (tid <= 0)
+        return false;
+
+    struct stop stop = {tid, STOP_EXITED, status};
+    if (WIFSTOPPED(status))
+        stop = (struct stop){tid, stop_kind_of(status), WSTOPSIG(status)};
+    if (stop.kind == STOP_EXITING)
+        ptrace_resume(tid, PACE_FREE, 0);
+    if (stop_is_final(stop.kind))
+        waiter_forget(waiter, tid);
+    ARRAY_PUSH(&waiter->queue, stop);
+    return true;
+}
+
+static void waiter_collect_all(struct waiter *waiter)
+{
+    while (waiter_collect(waiter, WNOHANG))
+        continue;
+}
+
+void waiter_deinit(struct waiter *waiter)
+{
+    ARRAY_FREE(&waiter->queue);
+}
+
+bool waiter_poll(struct waiter *waiter, struct stop *stop)
+{
+    if (waiter->taken == waiter->queue.count) {
+        waiter->taken = waiter->queue.count = 0;
+        waiter_collect_all(waiter);
+    }
+    if (waiter->taken == waiter->queue.count)
+        return false;
+    *stop = waiter->queue.items[waiter->taken++];
+    return true;
+}
+
+struct stop waiter_await(struct waiter *waiter, pid_t tid)
+{
+    for (unsigned polls = 0;; polls++) {
+        if (!waiter_collect(waiter, polls < POLLS_BEFORE_SLEEP ? WNOHANG : 0)) {
+            if (waiter->is_alone)
+                return (struct stop){tid, STOP_EXITING, 0};
+            sched_yield();
+        } else if (ARRAY_LAST(&waiter->queue).tid == tid) {
+            return waiter->queue.items[--waiter->queue.count];
+        }
+    }
+}
+
+void waiter_defer(struct waiter *waiter, struct stop stop)
+{
+    ARRAY_PUSH(&waiter->queue, stop);
+}
+
+bool waiter_has_signal(struct waiter *waiter, int signal)
+{
+    waiter_collect_all(waiter);
+    for (size_t index = waiter->taken; index < waiter->queue.count; index++) {
+        const struct stop *stop = &waiter->queue.items[index];
+        if (stop->kind == STOP_SIGNAL && stop->code == signal)
+            return true;
+    }
+    return false;
+}
+
+int waiter_reap(pid_t pid)
+{
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status;
+}

@@ -1,0 +1,68 @@
+/*
+ * The waiter: what the kernel reports of our tracees, in order. The only caller of waitpid().
+ *
+ * It always waits for any thread, since a wait for one can hang behind its siblings; reports that
+ * are not wanted yet wait in a queue. All zeros is a waiter with an empty queue.
+ */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum stop_kind {
+    /* A signal is about to be delivered, or an int3 or a single step has raised one. */
+    STOP_SIGNAL,
+    /* Our own interrupt, a new thread's first stop, or the end of a group-stop. */
+    STOP_INTERRUPT,
+    /* Job control. */
+    STOP_GROUP,
+    STOP_SYSTEM_CALL,
+    /* These four come from inside their system call. */
+    STOP_CLONE,
+    STOP_VFORK,
+    STOP_VFORK_DONE,
+    STOP_EXEC,
+    /* The thread will run no more of its code. It has been resumed, so that nothing waits on it. */
+    STOP_EXITING,
+    /* The thread is gone; for a first thread, so is its process. */
+    STOP_EXITED,
+};
+
+/* Whether the thread that had this id has run its last instruction. */
+static inline bool stop_is_final(enum stop_kind kind)
+{
+    return kind == STOP_EXEC || kind == STOP_EXITING || kind == STOP_EXITED;
+}
+
+struct stop {
+    pid_t tid;
+    enum stop_kind kind;
+    /* The signal; for STOP_EXITED, the wait status. */
+    int code;
+};
+
+struct waiter {
+    ARRAY(struct stop) queue;
+    size_t taken;
+    /* We have no tracee and no child left. */
+    bool is_alone;
+};
+
+void waiter_deinit(struct waiter *waiter);
+
+/* The next report, if there is one already. Every ready thread is served before any is again. */
+bool waiter_poll(struct waiter *waiter, struct stop *stop);
+
+/* The next report of a thread that has just been resumed for a moment. */
+struct stop waiter_await(struct waiter *waiter, pid_t tid);
+
+/* Has a report come up again. */
+void waiter_defer(struct waiter *waiter, struct stop stop);
+
+/* Whether some thread has stopped with this signal and has not been served yet. */
+bool waiter_has_signal(struct waiter *waiter, int signal);
+
+/* Blocks until a child that we do not trace has ended; returns its wait status. */
+int waiter_reap(pid_t pid);
