@@ -1,0 +1,27 @@
+/*
+ * Code: all that this folder is told about one module. Every address in it is a file address.
+ *
+ * It owns nothing. Tests fill one in by hand, and everybody else takes it from a module.
+ */
+#pragma once
+
+#include "symbols/code.h"
+#include "symbols/functions.h"
+
+struct code {
+    struct segments segments; /* data too, because jump tables are read from it */
+    /* Only their entries and spans are read. Bytes outside them are never taken for code. */
+    struct functions functions;
+    /* If not, an immediate may be the address of code. */
+    bool is_position_independent;
+
+    struct module *module; /* only passed to these two */
+    struct cfa (*cfa_at)(struct module *module, uint64_t file_address);
+    /* Appends the places in `span` that tables point at: landing pads, relocations, data words. */
+    void (*find_targets)(struct module *module, struct span span, struct addresses *targets);
+};
+
+struct code code_of_module(struct module *module, enum function_source source);
+
+/* From this address to the end of its segment; empty if the file holds nothing there. */
+struct bytes code_bytes_at(const struct code *code, uint64_t file_address);
