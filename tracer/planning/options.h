@@ -1,9 +1,7 @@
-/* What the user asked to have probed. All zeros is the default, and the strings are the caller's. */
+/* What the user asked to have probed. All zeros is the default; the strings are the caller's. */
 #pragma once
 
-#include "base/array.h"
-
-#include <stdbool.h>
+#include "base/option.h"
 
 enum engine {
     ENGINE_AUTO,
@@ -22,3 +20,5 @@ struct probe_options {
     /* For a debug session, in which nothing is probed until a pattern is added. */
     bool starts_empty;
 };
+
+extern const struct option_group probe_option_group;
