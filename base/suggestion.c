@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <stdbool.h>
 
-enum { LONGEST_COMPARED = 127, SHORTEST_PART = 3 };
+enum {
+    LONGEST_COMPARED = 127,
+    SHORTEST_PART = 3
+};
 
 static bool same_letter(char left, char right)
 {

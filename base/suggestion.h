@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 
-enum { SUGGESTIONS_MOST = 3 };
+enum {
+    SUGGESTIONS_MOST = 3
+};
 
 /* Start from `{.typed = word}`. */
 struct suggestions {
@@ -16,7 +18,8 @@ struct suggestions {
     size_t count;
 };
 
-/* Keeps `name` itself, not a copy, if it is near enough. Cheap enough for every symbol of a file. */
+/* Keeps `name` itself, not a copy, if it is near enough. Cheap enough for every symbol of a file.
+ */
 void suggestions_consider(struct suggestions *suggestions, const char *name);
 
 /* Adds "; did you mean 'a' or 'b'?", with `prefix` before each name, or nothing if none is near. */

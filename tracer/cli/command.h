@@ -16,7 +16,10 @@
 #include "base/error.h"
 #include "base/option.h"
 
-enum { COMMAND_MOST_GROUPS = 12, COMMAND_MOST_EXAMPLES = 8 };
+enum {
+    COMMAND_MOST_GROUPS = 12,
+    COMMAND_MOST_EXAMPLES = 8
+};
 
 /* The heading that a command has in help. */
 enum task {
@@ -69,8 +72,10 @@ struct command {
 
 #define COMMAND(identifier)                                                                        \
     static const struct command identifier##_command;                                              \
-    __attribute__((used, section("calltap_commands"))) static const struct command                 \
-        *const identifier##_entry = &identifier##_command;                                         \
+    __attribute__((                                                                                \
+        used,                                                                                      \
+        section("calltap_commands"))) static const struct command *const identifier##_entry =      \
+        &identifier##_command;                                                                     \
     static const struct command identifier##_command
 
 /* The filled struct of `group`, which is one of the command's. It lives as long as `invocation`. */
