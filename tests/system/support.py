@@ -166,11 +166,13 @@ class TestCase(unittest.TestCase):
 
     def calltap(self, *arguments: Word, **options: Any) -> Result:
         """Takes the options of `run`."""
-        return run(CALLTAP, *arguments, **({"cwd": self.folder} | options))
+        options.setdefault("cwd", self.folder)
+        return run(CALLTAP, *arguments, **options)
 
     def start(self, *command: Word, **options: Any) -> subprocess.Popen[str]:
         """Starts a server, or a calltap to be signalled. It ends with the test at the latest."""
-        process = spawn(*command, **({"cwd": self.folder} | options))
+        options.setdefault("cwd", self.folder)
+        process = spawn(*command, **options)
         self.addCleanup(end, process)
         return process
 
