@@ -13,7 +13,9 @@
 
 #include <stdbool.h>
 
-enum { NO_FUNCTION = UINT32_MAX };
+enum {
+    NO_FUNCTION = UINT32_MAX
+};
 
 enum tally_kind {
     TALLY_JUMP, /* the entry and every exit */
@@ -83,18 +85,16 @@ enum role {
     ROLE_PIECE_ENTRY,
     /* A `ret` of `function`, whose description the payload follows. */
     ROLE_RETURN,
-    /*
-     * Just after a call: rsp is 8 above the frames that end. The payload follows `function`'s
-     * description; with NO_FUNCTION it is the generic capture of the result registers, or empty.
-     */
+    /* Just after a call of `function`, or of NO_FUNCTION: rsp is 8 above the frames that end. */
     ROLE_RETURN_SITE,
     /* The innermost call leaves by a jump, and its return will not be seen. */
     ROLE_UNWATCHED,
     /* An inlined instance of `function` begins. */
     ROLE_INLINE,
     /*
-     * Frames may be about to be skipped: a throw, a panic, longjmp, pthread_exit or a cancellation.
-     * This is enough to nest most programs rightly; a ROLE_LANDING makes it exact.
+     * Frames may be about to be skipped: a throw or its resumption, a panic, longjmp, pthread_exit
+     * or a cancellation. This is enough to nest most programs rightly; a ROLE_LANDING makes it
+     * exact.
      */
     ROLE_UNWIND,
     /*
@@ -115,6 +115,9 @@ enum role {
 struct event_role {
     enum role role;
     uint32_t function;
+    /* What a result's payload follows, if that is not `function`'s description. It is not copied.
+     */
+    struct bytes description;
     /*
      * For Go, in any role: 16 bytes come before the payload, the `g` pointer and `g->stack.hi`.
      * The restart after morestack is a PROBE_LOOP, and so has no event.

@@ -4,7 +4,8 @@
  * It drains the threads' rings, matches entries and exits by stack pointer, and hands events to a
  * sink. The session tells it what rings cannot: that threads begin and end, fork, exec, take a
  * signal or stand still. Each of those first drains the thread, which is stopped or gone, and
- * `ticks` is when it happened by the event clock. Whatever the rings hold, the output obeys event.h.
+ * `ticks` is when it happened by the event clock. Whatever the rings hold, the output obeys
+ * event.h.
  */
 #pragma once
 

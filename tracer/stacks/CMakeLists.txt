@@ -1,0 +1,1 @@
+calltap_folder(stacks USES base)
