@@ -1,0 +1,1 @@
+calltap_folder(expressions USES base symbols)
