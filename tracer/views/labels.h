@@ -1,0 +1,45 @@
+/*
+ * Labels: functions as people see them.
+ *
+ * The copies of one function (clones, pieces, the same library call from several modules) share a
+ * label. Its text is printable UTF-8, whatever the trace held. A label never moves.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "tracer/stacks/catalog.h"
+
+#include <stdbool.h>
+
+struct label {
+    /* Dense, in order of first use. */
+    uint32_t index;
+    enum traced_kind kind;
+    const char *name;
+    /* The name for a screen: short, unless full names were asked for. */
+    const char *shown;
+    size_t shown_length;
+    const char *module;
+    /* Empty and 0 if unknown. */
+    const char *file;
+    uint32_t line;
+};
+
+/* All zeros but for the first two is an empty table. */
+struct labels {
+    const struct catalog *catalog;
+    bool has_full_names;
+    ARRAY(const struct label *) by_function, by_index;
+    struct map by_identity;
+    struct pool pool;
+};
+
+void labels_deinit(struct labels *labels);
+
+const struct label *labels_add(struct labels *labels, uint32_t function);
+
+static inline const struct label *labels_get(struct labels *labels, uint32_t function)
+{
+    const struct label *label = *TABLE_AT(&labels->by_function, function);
+    return LIKELY(label) ? label : labels_add(labels, function);
+}

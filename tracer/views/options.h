@@ -1,0 +1,19 @@
+/* How a view looks. All zeros is right for a terminal and for a pipe alike. */
+#pragma once
+
+#include "base/option.h"
+
+enum when {
+    WHEN_TERMINAL,
+    WHEN_ALWAYS,
+    WHEN_NEVER,
+};
+
+struct view_options {
+    enum when color, fold;
+    bool shows_source;
+    bool has_full_names;
+    bool has_no_pager;
+};
+
+extern const struct option_group view_option_group;

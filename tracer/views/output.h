@@ -1,0 +1,71 @@
+/*
+ * Where a view writes: text that gathers here and goes out in large writes.
+ *
+ * Writing cannot fail as it goes. The first failure is kept, a view may stop early once it sees
+ * one, and `output_close` reports it. A reader that has gone away (`| head`, a pager) is no failure.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+#include "tracer/views/options.h"
+
+enum { OUTPUT_BATCH_BYTES = 1 << 17 };
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_HEADING,
+    STYLE_FAINT,
+    STYLE_FUNCTION,
+    STYLE_LIBRARY,
+    STYLE_RESULT,
+    STYLE_SLOW,
+    STYLE_ALARM,
+    STYLE_OLD,
+    STYLE_NEW,
+};
+
+struct output {
+    struct text text;
+    int fd;
+    bool is_terminal, has_color;
+    /* An errno value, or 0. */
+    int failure;
+    /* The pager starts with the first write, so that progress can show until then. */
+    const char *pager_command;
+    FILE *pager;
+    /* Of a file that `output_create` opened. */
+    const char *path;
+};
+
+/* `fd` stays the caller's. */
+struct output output_to_descriptor(int fd, enum when color);
+
+/* Standard output, through the pager if it is a terminal. */
+struct output output_to_stdout(const struct view_options *options);
+
+/* A new file, 0600 as its trace is; standard output for NULL or "-". */
+MUST_CHECK bool output_create(struct output *output, const char *path, struct error *error);
+
+void output_flush(struct output *output);
+
+/* Flushes once there is enough for a large write. */
+static inline void output_spill(struct output *output)
+{
+    if (output->text.length >= OUTPUT_BATCH_BYTES)
+        output_flush(output);
+}
+
+/* Flushes, and waits for the pager. Leaves `error` alone unless it fails. */
+MUST_CHECK bool output_close(struct output *output, struct error *error);
+
+void output_add_escape(struct output *output, enum style style);
+
+/* What is added next has this style, until the next call. */
+static inline void output_style(struct output *output, enum style style)
+{
+    if (output->has_color)
+        output_add_escape(output, style);
+}
+
+PRINTF_LIKE(3) void output_add_styled(struct output *output, enum style style, const char *format, ...);
