@@ -6,7 +6,7 @@
  * ABI and users' expressions all become recipes; a stub runs one as compiled code, and the tracer
  * runs the same one with `recipe_run`. Both give the same payload, byte for byte.
  *
- * Skips only go forward, so every recipe ends and its payload has a bound.
+ * Only STEP_REPEAT goes back, and over steps that emit nothing, so a payload has a bound.
  */
 #pragma once
 
@@ -45,11 +45,13 @@ enum step_kind {
     STEP_REGISTER,     /* the 8 bytes at byte `size` of register `operand`: not RIP, nor x87 */
     STEP_PICK,         /* a copy of the word `operand` places below the top */
     STEP_CONTEXT,      /* what `machine.context` says for `operand`; a stub stops for this */
+    STEP_RECALL,       /* the thread's remembered word `operand` */
     STEP_ERRNO,        /* the thread's errno, sign-extended; may fail */
 
     /* Rearrange. */
     STEP_DROP,
     STEP_SWAP,
+    STEP_REMEMBER, /* pops a word into the thread's remembered word `operand`, for a later probe */
 
     /* Replace the top word. */
     STEP_LOAD,        /* by the `size` (1, 2, 4 or 8) bytes at that address; may fail */
@@ -57,6 +59,7 @@ enum step_kind {
     STEP_ZERO_EXTEND, /* from its low `size` bytes */
     STEP_SIGN_EXTEND,
     STEP_FLOAT_TO_DOUBLE,
+    STEP_DOUBLE_TO_FLOAT,
     STEP_SIGNED_TO_DOUBLE,
     STEP_DOUBLE_TO_SIGNED,
 
@@ -79,6 +82,11 @@ enum step_kind {
     /* Pass over the next `operand` steps. Both paths leave the stack equally deep. */
     STEP_SKIP,
     STEP_SKIP_IF_ZERO, /* pops the word that it tests */
+    /*
+     * Pops a word and, unless it is zero, runs the `operand` steps before this one again. They emit
+     * nothing, push just that word, and see to it that the loop ends.
+     */
+    STEP_REPEAT,
 
     /* Append to the payload, with no padding. */
     STEP_EMIT,          /* pops a word: its low `size` bytes, 1 to 8 */
@@ -90,7 +98,8 @@ enum step_kind {
 
     /*
      * Guards the next `operand` steps, which leave the stack as deep as they found it, and may
-     * nest. It emits 1 followed by their bytes, or just 0 if one of them fails.
+     * nest. It emits 1 followed by their bytes, or, if one of them fails, just 0 with the stack as
+     * it was.
      */
     STEP_TRY,
 };
@@ -103,6 +112,7 @@ enum number_kind {
 
 /* A run is a 16-bit head, which is its length and these flags, then its bytes. It never fails. */
 enum {
+    RUN_HEAD_SIZE = 2,
     RUN_LENGTH_MASK = 0x3fff,
     RUN_CUT = 0x4000,        /* there was more */
     RUN_UNREADABLE = 0x8000, /* the next byte could not be read; so it is for NULL */
@@ -111,6 +121,7 @@ enum {
 enum {
     RECIPE_MAX_DEPTH = 16,
     RECIPE_MAX_PAYLOAD = 60000,
+    RECIPE_REMEMBERED_WORDS = 2,
     /* Addresses below this are never read. So a read through NULL fails with no fault, cheaply. */
     RECIPE_LOWEST_ADDRESS = 4096,
 };
@@ -145,6 +156,8 @@ struct machine {
     uint64_t bias;
     /* Where errno lies from the FS base; 0 if that is not known. */
     int64_t errno_offset;
+    /* The thread's remembered words. With NULL, they are forgotten at once and read as 0. */
+    uint64_t *remembered;
 };
 
 /*
@@ -154,5 +167,27 @@ struct machine {
 bool recipe_run(struct recipe recipe, const struct machine *machine, struct buffer *payload,
                 uint64_t *top);
 
-/* The most bytes that the recipe can emit; `is_exact` says whether it always emits that many. */
+/* A bound on the bytes that it emits; `is_exact`, unless NULL, says if it always emits so many. */
 size_t recipe_payload_bound(struct recipe recipe, bool *is_exact);
+
+/* How many words a step takes off the stack, and how many it then puts on. */
+struct step_effect {
+    unsigned pops, pushes;
+};
+
+struct step_effect step_effect(enum step_kind kind);
+
+/*
+ * The word that an arithmetic step makes of `left`, and of `right` if it takes two. False if it
+ * fails, or needs more than its operands.
+ */
+bool step_compute(const struct step *step, uint64_t left, uint64_t right, uint64_t *result);
+
+/* Whether it is a step on two numbers, and those are doubles. */
+bool step_takes_doubles(const struct step *step);
+
+/* The most bytes in the run of a STEP_EMIT_STRING or a STEP_EMIT_COUNTED. */
+static inline uint32_t step_run_limit(const struct step *step)
+{
+    return LESSER(step->size, (uint32_t)RUN_LENGTH_MASK);
+}

@@ -89,6 +89,9 @@ void assemble_branch_to_module(struct assembler *assembler, enum branch branch,
 uint32_t assemble_branch(struct assembler *assembler, enum branch branch);
 void assembler_aim(struct assembler *assembler, uint32_t displacement, uint32_t target);
 
+/* Pads with int3 to a multiple of `unit`. */
+void assemble_alignment(struct assembler *assembler, uint32_t unit);
+
 /* `lea rsp, [rsp + distance]`, which changes no flag. */
 void assemble_move_stack(struct assembler *assembler, int32_t distance);
 

@@ -15,6 +15,7 @@
 #define CONTROL_ERRNO_OFFSET 40 /* from the FS base; 0 if it is not known */
 #define CONTROL_DROPPED 48      /* how many events were ever dropped */
 #define CONTROL_MODE 56         /* the bits below */
+#define CONTROL_REMEMBERED 64   /* the words of STEP_REMEMBER */
 /* A line that the stub writes now and then, and the reader polls. */
 #define CONTROL_DOORBELL 128       /* changes whenever the stub looks for room */
 #define CONTROL_WRAPPED_AT 136     /* where the cursor last left for the ring's start */
@@ -51,6 +52,7 @@
  * left by two with its kind below; its place comes from the top bits of the word, less the lowest
  * bit, times the multiplier.
  */
+#define WATCH_KIND_BITS 2
 #define WATCH_MULTIPLIER 0x9e3779b97f4a7c15
 #define WATCH_SHIFT_MASK 63
 

@@ -23,8 +23,9 @@ uint64_t ring_gs_base(const struct ring *ring);
 void ring_set_watch_table(struct ring *ring, uint64_t locator);
 void ring_set_errno_offset(struct ring *ring, int64_t offset_from_fs_base);
 
-/* For `probe_run`, while the thread is stopped. */
+/* For `probe_run` and its `struct machine`, while the thread is stopped. */
 uint64_t *ring_marker(struct ring *ring);
+uint64_t *ring_remembered(struct ring *ring);
 
 /*
  * Whether the thread has written some 16 KB since the last drain. Unlike draining, asking takes no
