@@ -21,7 +21,7 @@ def calltap_with(*options: str) -> Tracer:
 
 
 def uftrace_with(*options: str) -> Tracer:
-    return lambda bench, workload: uftbench.race(bench.folder / "uftrace", workload, *options)
+    return lambda bench, workload: uftrace(bench, bench.folder / "uftrace", workload, *options)
 
 
 def fib_overhead(bench: Bench, *sides: tuple[str, Tracer, int]) -> list[Figure]:
@@ -73,7 +73,7 @@ def other_peer(name: str, peer: Tracer, n: int, bench: Bench) -> Iterator[Line]:
 def whole_run(name: str, make: Callable[[Bench], Workload], bench: Bench) -> Iterator[Line]:
     workload, trace, peer_trace = make(bench), bench.folder / "trace", bench.folder / "uftrace"
     alone, ours, peer = bench.measure(
-        native(workload), calltap(trace, workload), uftbench.race(peer_trace, workload, "-a")
+        native(workload), calltap(trace, workload), uftrace(bench, peer_trace, workload, "-a")
     )
     info, peer_calls = calltap_json("info", trace), uftrace_calls(peer_trace)
     peer_name = f"uftrace -a, {peer_calls:,} calls"
@@ -132,7 +132,7 @@ def trace_size(bench: Bench) -> Iterator[Line]:
     trace, peer_trace = bench.folder / "trace", bench.folder / "uftrace"
     for name, workload in ("fib", fib(fib_size(bench, 31))), ("SQLite", workloads.sqlite(bench)):
         ours, peer = bench.measure(
-            calltap(trace, workload, "--no-values"), uftbench.race(peer_trace, workload), rounds=1
+            calltap(trace, workload, "--no-values"), uftrace(bench, peer_trace, workload), rounds=1
         )
         peer_bytes = sum(file.stat().st_size for file in peer_trace.glob("*.dat"))
         yield beats(

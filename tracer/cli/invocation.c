@@ -109,6 +109,9 @@ static bool apply_option(const struct parser *parser, struct invocation *invocat
     bool is_refused = code == CODE_UNKNOWN || code == CODE_NO_VALUE;
     int option_code = is_refused ? optopt : code;
     const struct command_option *option = parser_find(parser, option_code);
+    if (option_code == CODE_HELP || option_code == CODE_VERSION)
+        return error_of_kind(error, ERROR_USAGE, "%.*s takes no value", (int)strcspn(word, "="),
+                             word);
     if (!option)
         return refuse_unknown(parser, word, option_code, error);
 
