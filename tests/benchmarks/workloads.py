@@ -96,7 +96,7 @@ def cpython(bench: Bench) -> Workload:
 
 
 def lua(bench: Bench) -> Workload:
-    return installed("/usr/bin/lua5.4", PROGRAMS / "words.lua", bench.size(50_000))
+    return installed("/usr/bin/lua5.4", PROGRAMS / "words.lua", bench.size(15_000))
 
 
 def cpp(bench: Bench) -> Workload:
@@ -108,7 +108,7 @@ def rust(bench: Bench) -> Workload:
 
 
 def perl(bench: Bench) -> Workload:
-    return installed("/usr/bin/perl", PROGRAMS / "words.pl", bench.size(50_000))
+    return installed("/usr/bin/perl", PROGRAMS / "words.pl", bench.size(20_000))
 
 
 def assembler(bench: Bench) -> Workload:

@@ -38,7 +38,7 @@ static const struct option_group group = {
 
 COMMAND(launch) = {.name = "launch", .operands = {.are_program = true}, .groups = {&group}};
 COMMAND(show) = {.name = "show", .operands = {"FILE", .least = 1, .most = 1}, .groups = {&group}};
-COMMAND(plain) = {.name = "plain", .operands = {"nothing"}};
+COMMAND(plain) = {.name = "plain", .operands = {.usage = "nothing"}};
 
 struct parse {
     char line[128];
