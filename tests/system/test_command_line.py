@@ -121,12 +121,12 @@ class CompletionTest(TestCase):
                 nonlocal screen
                 while select.select([keyboard], [], [], 0)[0]:
                     screen += os.read(keyboard, 4096).decode()
-                return re.search(r"<<(.*)>>[\s\S]*ready!", screen)
+                return re.search(r"<<(.*)>>[\s\S]*ready@", screen)
 
             os.write(keyboard, f"{line}\n".encode())
             return wait_for(answer, f"the answer to {line!r}")[1]
 
-        type_line(f"{set_up}; PS1=ready''!; calltap() {{ echo '<'\"<$*>\"'>'; }}; calltap")
+        type_line(f"{set_up}; PS1=ready''@; calltap() {{ echo '<'\"<$*>\"'>'; }}; calltap")
         for typed, completed in self.COMPLETIONS.items():
             self.assertEqual(type_line(f"{typed}\t").rstrip("="), completed)
 

@@ -41,7 +41,7 @@ static const char bash_completer[] =
     "        _calltap_offer \"$options\"\n"
     "    else\n"
     "        ((COMP_CWORD > 1)) || _calltap_offer COMMAND\n"
-    "        ((COMP_CWORD == 1)) && [[ ! $word ]] || _calltap_offer \"$operand\"\n"
+    "        [[ $COMP_CWORD == 1 && ! $word ]] || _calltap_offer \"$operand\"\n"
     "    fi\n"
     "}\n\n"
     "complete -o filenames -F _calltap calltap\n";
@@ -132,9 +132,8 @@ static void write_zsh_option(FILE *file, const struct option_row *row, const cha
 
 static void write_zsh_command(FILE *file, const struct command *command)
 {
-    bool takes_program = command->operands.are_program;
-    fprintf(file, "    %s)\n        _arguments -s -S %s'--help[describe this command]' \\\n",
-            command->name, takes_program ? "-A '-*' " : "");
+    fprintf(file, "    %s)\n        _arguments -s -S '--help[describe this command]' \\\n",
+            command->name);
     SCOPED_ARRAY struct command_options options = command_options(command);
     ARRAY_EACH(option, &options) {
         SCOPED_FREE char *long_form = string_format("--%s", option->row->name);
@@ -142,29 +141,30 @@ static void write_zsh_command(FILE *file, const struct command *command)
         if (option->row->letter)
             write_zsh_option(file, option->row, (char[]){'-', option->row->letter, '\0'}, "+");
     }
-    fputs("            '*", file);
-    if (takes_program)
-        fputs("::PROGRAM:_normal", file);
-    else
+    if (command->operands.are_program) {
+        fputs("            '(-):PROGRAM:_command_names -e' '*::ARG:_normal", file);
+    } else {
+        fputs("            '*", file);
         write_zsh_value(file, operand_name(command));
+    }
     fputs("'\n        ;;\n", file);
 }
 
 void completion_write_zsh(FILE *file)
 {
     SCOPED_ARRAY struct commands commands = commands_in_order();
-    fputs("#compdef calltap\n\nlocal command=" DEFAULT_COMMAND "\nlocal -a commands=(\n", file);
+    fputs("#compdef calltap\n\nlocal command=" DEFAULT_COMMAND "\nlocal -a summaries=(\n", file);
     ARRAY_EACH(command, &commands) {
         fprintf(file, "    '%s:", (*command)->name);
         write_zsh_text(file, (*command)->summary);
         fputs("'\n", file);
     }
     fputs(")\n\n"
-          "_calltap_commands() { _describe command commands }\n\n"
+          "_calltap_commands() { _describe command summaries }\n\n"
           "if ((CURRENT == 2)); then\n"
           "    _calltap_commands\n"
           "    [[ $PREFIX ]] || return\n"
-          "elif ((${${commands%%:*}[(Ie)$words[2]]})); then\n"
+          "elif ((${${summaries%%:*}[(Ie)$words[2]]})); then\n"
           "    command=$words[2]\n"
           "    shift words\n"
           "    ((CURRENT--))\n"
