@@ -164,7 +164,7 @@ void completion_write_zsh(FILE *file)
           "if ((CURRENT == 2)); then\n"
           "    _calltap_commands\n"
           "    [[ $PREFIX ]] || return\n"
-          "elif ((${${summaries%%:*}[(Ie)$words[2]]})); then\n"
+          "elif ((${${(@)summaries%%:*}[(Ie)$words[2]]})); then\n"
           "    command=$words[2]\n"
           "    shift words\n"
           "    ((CURRENT--))\n"
