@@ -55,7 +55,7 @@ class PackageScriptTest(TestCase):
     """The script sees only a folder of commands, in which apt's are stand-ins."""
 
     def install(self, **stand_ins: str) -> str:
-        for tool in "bash", "dirname", "env", "fold", "grep", "sed", "sort":
+        for tool in "bash", "dirname", "env", "fmt", "grep", "sed", "sort":
             (self.folder / tool).symlink_to(shutil.which(tool) or tool)
         for name, body in stand_ins.items():
             script = self.folder / name.replace("_", "-")
