@@ -3,7 +3,9 @@
 
 #include "base/option.h"
 
-enum { FILTER_MOST_TAIL = 500000 };
+enum {
+    FILTER_MOST_TAIL = 500000
+};
 
 /* All zeros shows everything. */
 struct filter_options {

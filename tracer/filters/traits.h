@@ -6,7 +6,9 @@
 #include "tracer/filters/options.h"
 #include "tracer/stacks/catalog.h"
 
-enum { TRAIT_PATTERN_KINDS = 4 };
+enum {
+    TRAIT_PATTERN_KINDS = 4
+};
 
 enum trait {
     /* It matches -F, -N, -H or -C. With no -F or no -C, every function does. */

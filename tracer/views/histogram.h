@@ -10,7 +10,9 @@
 
 #include <stdint.h>
 
-enum { HISTOGRAM_BITS = 5 };
+enum {
+    HISTOGRAM_BITS = 5
+};
 
 struct histogram {
     uint64_t count, sum_ns, least_ns, most_ns;

@@ -14,8 +14,11 @@
 struct label {
     /* Dense, in order of first use. */
     uint32_t index;
+    /* The first of the catalog's functions that it stands for. */
+    uint32_t function;
     enum traced_kind kind;
     const char *name;
+    uint64_t name_hash;
     /* The name for a screen: short, unless full names were asked for. */
     const char *shown;
     size_t shown_length;

@@ -2,15 +2,19 @@
  * Where a view writes: text that gathers here and goes out in large writes.
  *
  * Writing cannot fail as it goes. The first failure is kept, a view may stop early once it sees
- * one, and `output_close` reports it. A reader that has gone away (`| head`, a pager) is no failure.
+ * one, and `output_close` reports it. A reader that has gone away (`| head`, a pager) is no
+ * failure.
  */
 #pragma once
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "tracer/views/options.h"
 
-enum { OUTPUT_BATCH_BYTES = 1 << 17 };
+enum {
+    OUTPUT_BATCH_BYTES = 1 << 17
+};
 
 enum style {
     STYLE_PLAIN,
@@ -28,7 +32,7 @@ enum style {
 struct output {
     struct text text;
     int fd;
-    bool is_terminal, has_color;
+    bool is_terminal, is_file, has_color;
     /* An errno value, or 0. */
     int failure;
     /* The pager starts with the first write, so that progress can show until then. */
@@ -36,6 +40,8 @@ struct output {
     FILE *pager;
     /* Of a file that `output_create` opened. */
     const char *path;
+    /* It has no label once what we write may be on the screen. */
+    struct progress progress;
 };
 
 /* `fd` stays the caller's. */
@@ -47,6 +53,9 @@ struct output output_to_stdout(const struct view_options *options);
 /* A new file, 0600 as its trace is; standard output for NULL or "-". */
 MUST_CHECK bool output_create(struct output *output, const char *path, struct error *error);
 
+/* Shows how far the work has come, if that cannot get mixed up with the output. */
+void output_show_progress(struct output *output, uint64_t done, uint64_t total);
+
 void output_flush(struct output *output);
 
 /* Flushes once there is enough for a large write. */
@@ -56,7 +65,7 @@ static inline void output_spill(struct output *output)
         output_flush(output);
 }
 
-/* Flushes, and waits for the pager. Leaves `error` alone unless it fails. */
+/* Flushes, and waits for the pager. It may be closed again. */
 MUST_CHECK bool output_close(struct output *output, struct error *error);
 
 void output_add_escape(struct output *output, enum style style);
@@ -68,4 +77,5 @@ static inline void output_style(struct output *output, enum style style)
         output_add_escape(output, style);
 }
 
-PRINTF_LIKE(3) void output_add_styled(struct output *output, enum style style, const char *format, ...);
+PRINTF_LIKE(3)
+void output_add_styled(struct output *output, enum style style, const char *format, ...);

@@ -5,10 +5,10 @@
  *     if (!reading_open(&reading, path, filters, options, error))
  *         return false;
  *     READING_EACH(event, &reading)
- *         ... add to reading.output.text ...
+ *         ... add to reading.output.text, and call output_spill ...
  *     return reading_finish(&reading, error);
  *
- * It seeks for --tail, shows progress, writes the output as it grows and stops when nobody reads it.
+ * It seeks for --tail, shows progress, and stops when nobody reads the output any more.
  */
 #pragma once
 
@@ -32,8 +32,12 @@ struct reading {
     /* The rest is private. `path` is NULL if the reader is somebody else's. */
     const char *path;
     struct filter *filter;
-    enum { READING_FRESH, READING_UNDER_WAY, READING_OVER } state;
-    bool has_shown_a_call;
+    enum {
+        READING_FRESH,
+        READING_UNDER_WAY,
+        READING_OVER
+    } state;
+    bool has_read, has_shown_a_call;
     uint32_t image;
 };
 
@@ -63,16 +67,9 @@ MUST_CHECK bool reading_rewind(struct reading *reading, const char *purpose, str
  */
 MUST_CHECK bool reading_finish(struct reading *reading, struct error *error);
 
-/* `reading_next`, after writing out the text that has gathered. */
-static inline struct batch reading_advance(struct reading *reading)
-{
-    output_spill(&reading->output);
-    return reading_next(reading);
-}
-
 /* Two loops, so `break` does not leave it. */
 #define READING_EACH(event, reading)                                                               \
-    for (struct batch each_batch; (each_batch = reading_advance(reading)).count;)                  \
+    for (struct batch each_batch; (each_batch = reading_next(reading)).count;)                     \
         for (__typeof__(each_batch.items)(event) = each_batch.items; each_batch.count--; (event)++)
 
 /* Of an enter, an exit or an inlined call. */

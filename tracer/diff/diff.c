@@ -1,0 +1,160 @@
+#include "tracer/diff/diff.h"
+
+#include "tracer/diff/changes.h"
+#include "tracer/diff/parting.h"
+#include "tracer/views/phrases.h"
+
+enum {
+    /* Each costs a pass over both traces, to see which parts ways first. */
+    MOST_THREADS_TRIED = 8,
+    MOST_THREADS_NAMED = 3,
+};
+
+struct diff {
+    struct reading *readings;
+    struct output *output;
+    struct likeness likeness;
+    struct run_threads threads[SIDES];
+    struct statistics statistics[SIDES];
+};
+
+static void diff_deinit(struct diff *diff)
+{
+    likeness_deinit(&diff->likeness);
+    for (enum side side = SIDE_OLD; side < SIDES; side++) {
+        run_threads_deinit(&diff->threads[side]);
+        statistics_deinit(&diff->statistics[side]);
+    }
+}
+
+static bool diff_rewind(struct diff *diff, struct error *error)
+{
+    return reading_rewind(&diff->readings[SIDE_OLD], "diff", error) &&
+           reading_rewind(&diff->readings[SIDE_NEW], "diff", error);
+}
+
+static bool diff_summarize(struct diff *diff, struct error *error)
+{
+    if (!diff_rewind(diff, error))
+        return false;
+    for (enum side side = SIDE_OLD; diff->likeness.has_values && side < SIDES; side++)
+        likeness_learn(&diff->likeness, &diff->readings[side], side);
+    if (!diff_rewind(diff, error))
+        return false;
+    for (enum side side = SIDE_OLD; side < SIDES; side++) {
+        struct reading *reading = &diff->readings[side];
+        diff->statistics[side].labels = &reading->labels;
+        for (struct batch batch; (batch = reading_next(reading)).count;) {
+            statistics_take(&diff->statistics[side], batch);
+            run_threads_take(&diff->threads[side], &diff->likeness, reading, batch);
+        }
+    }
+    run_threads_pair(diff->threads);
+    return true;
+}
+
+static bool diff_find_parting(struct diff *diff, const struct thread_summary *older,
+                              struct parting *parting, struct error *error)
+{
+    const struct thread_summary *pair[SIDES] = {old, older->partner};
+    for (enum side side = SIDE_OLD; side < SIDES; side++) {
+        parting->walks[side].reading = &diff->readings[side];
+        parting->walks[side].thread = pair[side] - diff->threads[side].summaries.items;
+    }
+    if (!diff_rewind(diff, error))
+        return false;
+    parting_find(parting, &diff->likeness);
+    return true;
+}
+
+static bool has_parted(const struct thread_summary *thread)
+{
+    return thread->partner && thread->resemblance != SAME_STEPS;
+}
+
+/* Of `count` old threads that differ from their partners, shows the one that does so first. */
+static bool diff_print_parting(struct diff *diff, size_t count, struct error *error)
+{
+    const struct thread_summary *earliest = NULL;
+    uint64_t earliest_ns = UINT64_MAX;
+    size_t tried = 0;
+    ARRAY_EACH(older, &diff->threads[SIDE_OLD].summaries) {
+        if (!has_parted(older) || tried++ >= MOST_THREADS_TRIED)
+            continue;
+        SCOPED_PARTING struct parting parting = {0};
+        if (count > 1 && !diff_find_parting(diff, older, &parting, error))
+            return false;
+        if (!earliest || parting.time_ns < earliest_ns) {
+            earliest = older;
+            earliest_ns = parting.time_ns;
+        }
+    }
+    if (!earliest)
+        return true;
+    SCOPED_PARTING struct parting parting = {0};
+    if (!diff_find_parting(diff, earliest, &parting, error))
+        return false;
+    parting_print(&parting, &diff->likeness, diff->output);
+    struct text *text = &diff->output->text;
+    if (diff->threads[SIDE_OLD].summaries.count > 1)
+        text_add_format(text, "That is thread %d of the old run, and %d of the new.\n",
+                        earliest->tid, earliest->partner->tid);
+    if (count > 1)
+        text_add_format(text, "In all, %zu threads differ.\n", count);
+    return true;
+}
+
+/* Returns how many there are. */
+static size_t diff_print_singles(struct diff *diff, enum side side)
+{
+    const char *run = side == SIDE_OLD ? "old" : "new";
+    size_t count = 0;
+    ARRAY_EACH(thread, &diff->threads[side].summaries) {
+        if (thread->start && !thread->partner && count++ < MOST_THREADS_NAMED)
+            text_add_format(&diff->output->text,
+                            "Only the %s run has thread %d, which begins in %s.\n", run,
+                            thread->tid, thread->start->shown);
+    }
+    if (count > MOST_THREADS_NAMED)
+        text_add_format(&diff->output->text, "In all, %zu threads are only in the %s run.\n", count,
+                        run);
+    return count;
+}
+
+static void diff_print_sameness(struct diff *diff)
+{
+    uint64_t calls = 0;
+    ARRAY_EACH(function, &diff->statistics[SIDE_OLD].functions)
+        calls += (*function)->calls;
+    struct text *text = &diff->output->text;
+    text_add(text, "The runs made the same ");
+    text_add_count(text, calls);
+    text_add(text, calls == 1 ? " call" : " calls");
+    text_add(text, diff->likeness.has_values ? ", with the same values.\n"
+                                             : "; --values compares their values too.\n");
+}
+
+bool diff_print(struct reading readings[static SIDES], bool has_values, bool *are_different,
+                struct error *error)
+{
+    SCOPED(diff_deinit)
+    struct diff diff = {
+        .readings = readings,
+        .output = &readings[SIDE_OLD].output,
+        .likeness = {.has_values = has_values},
+    };
+    if (!diff_summarize(&diff, error))
+        return false;
+    size_t differences = 0;
+    ARRAY_EACH(older, &diff.threads[SIDE_OLD].summaries)
+        differences += has_parted(older);
+    if (!diff_print_parting(&diff, differences, error))
+        return false;
+    for (enum side side = SIDE_OLD; side < SIDES; side++)
+        differences += diff_print_singles(&diff, side);
+    if (!differences)
+        diff_print_sameness(&diff);
+    changes_print(diff.statistics, diff.output);
+    *are_different = differences;
+    return true;
+}

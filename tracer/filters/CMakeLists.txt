@@ -1,0 +1,1 @@
+calltap_folder(filters USES base stacks)

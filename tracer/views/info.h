@@ -1,0 +1,8 @@
+/* What a trace says of its run: the command, the counts, and what was probed in each module. */
+#pragma once
+
+#include "tracer/views/reading.h"
+
+/* Both read only the trace's index, so they cost the same on any size. */
+void info_print_text(struct reading *reading);
+void info_print_json(struct reading *reading);

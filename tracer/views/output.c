@@ -1,0 +1,136 @@
+#include "tracer/views/output.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool terminal_takes_color(void)
+{
+    const char *refusal = getenv("NO_COLOR"), *kind = getenv("TERM");
+    return !(refusal && *refusal) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+struct output output_to_descriptor(int fd, enum when color)
+{
+    bool is_terminal = isatty(fd);
+    struct stat status;
+    return (struct output){
+        .fd = fd,
+        .is_terminal = is_terminal,
+        .is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode),
+        .progress = progress_begin("reading the trace"),
+        .has_color = color == WHEN_ALWAYS ||
+                     (color == WHEN_TERMINAL && is_terminal && terminal_takes_color()),
+    };
+}
+
+struct output output_to_stdout(const struct view_options *options)
+{
+    struct output output = output_to_descriptor(STDOUT_FILENO, options->color);
+    const char *pager = getenv("PAGER");
+    if (!pager)
+        pager = "command -v less >/dev/null && exec less; exec cat";
+    if (output.is_terminal && !options->has_no_pager && *pager)
+        output.pager_command = pager;
+    return output;
+}
+
+bool output_create(struct output *output, const char *path, struct error *error)
+{
+    *output = output_to_descriptor(STDOUT_FILENO, WHEN_NEVER);
+    if (!path || strcmp(path, "-") == 0)
+        return true;
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_from_errno(error, "cannot create %s", path);
+    *output = output_to_descriptor(fd, WHEN_NEVER);
+    output->path = path;
+    return true;
+}
+
+static void output_start_pager(struct output *output)
+{
+    /* Leave if it fits one screen, show colours, cut long lines, and keep the screen afterwards. */
+    setenv("LESS", "FRSX", 0);
+    /* NOLINTNEXTLINE(cert-env33-c): by convention $PAGER is a shell command. */
+    output->pager = popen(output->pager_command, "we");
+    output->pager_command = NULL;
+    if (!output->pager)
+        return;
+    output->fd = fileno(output->pager);
+    /* The pager has the terminal now: if we died first, the shell would fight it for the keys. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+}
+
+void output_show_progress(struct output *output, uint64_t done, uint64_t total)
+{
+    if (output->progress.label)
+        progress_update(&output->progress, done, total);
+}
+
+static void output_end_progress(struct output *output)
+{
+    progress_clear(&output->progress);
+    output->progress.label = NULL;
+}
+
+void output_flush(struct output *output)
+{
+    if (!output->text.length)
+        return;
+    if (!output->is_file)
+        output_end_progress(output);
+    if (output->pager_command)
+        output_start_pager(output);
+    for (size_t done = 0; done < output->text.length && !output->failure;) {
+        ssize_t size = write(output->fd, output->text.bytes + done, output->text.length - done);
+        if (size >= 0)
+            done += size;
+        else if (errno == EAGAIN) /* A traced program can make the stderr that we share so. */
+            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            output->failure = errno;
+    }
+    output->text.length = 0;
+}
+
+bool output_close(struct output *output, struct error *error)
+{
+    output_flush(output);
+    output_end_progress(output);
+    struct output closed = *output;
+    *output = (struct output){.fd = -1, .failure = closed.failure};
+    free(closed.text.bytes);
+    if (closed.pager && pclose(closed.pager) == 127 << 8)
+        return error_set(error, "cannot run the pager; set PAGER, or use --no-pager");
+    if (closed.path && close(closed.fd) != 0 && !closed.failure)
+        closed.failure = errno;
+    if (!closed.failure || closed.failure == EPIPE)
+        return true;
+    errno = closed.failure;
+    return error_from_errno(error, "cannot write %s", closed.path ? closed.path : "the output");
+}
+
+void output_add_escape(struct output *output, enum style style)
+{
+    static const char *const escapes[] = {
+        [STYLE_PLAIN] = "\033[m",     [STYLE_HEADING] = "\033[1m",  [STYLE_FAINT] = "\033[2m",
+        [STYLE_FUNCTION] = "\033[1m", [STYLE_LIBRARY] = "\033[36m", [STYLE_RESULT] = "\033[32m",
+        [STYLE_SLOW] = "\033[33m",    [STYLE_ALARM] = "\033[1;31m", [STYLE_OLD] = "\033[31m",
+        [STYLE_NEW] = "\033[32m",
+    };
+    text_add(&output->text, escapes[style]);
+}
+
+void output_add_styled(struct output *output, enum style style, const char *format, ...)
+{
+    output_style(output, style);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_format_list(&output->text, format, arguments);
+    va_end(arguments);
+    output_style(output, STYLE_PLAIN);
+}

@@ -1,0 +1,165 @@
+#include "tracer/views/phrases.h"
+
+#include <ctype.h>
+#include <sys/wait.h>
+
+enum {
+    MOST_INDENTED_LEVELS = 256
+};
+
+const char *how_name(enum event_how how)
+{
+    static const char *const names[] = {
+        [HOW_RETURN] = "return",
+        [HOW_UNWOUND] = "unwound",
+        [HOW_UNFINISHED] = "unfinished",
+        [HOW_LOST] = "lost",
+    };
+    return names[how];
+}
+
+void text_add_signal(struct text *text, int signal)
+{
+    const char *name = sigabbrev_np(signal);
+    if (name)
+        text_add_format(text, "SIG%s", name);
+    else
+        text_add_format(text, "signal %d", signal);
+}
+
+void text_add_wait_status(struct text *text, int status)
+{
+    if (!WIFSIGNALED(status)) {
+        text_add_format(text, "exited with status %d", WEXITSTATUS(status));
+        return;
+    }
+    text_add(text, "was killed by ");
+    text_add_signal(text, WTERMSIG(status));
+}
+
+void text_add_word(struct text *text, const char *word, size_t length)
+{
+    bool is_plain = length;
+    for (size_t i = 0; i < length; i++)
+        is_plain &= isalnum((uint8_t)word[i]) || strchr("%+,-./:=@_", word[i]);
+    if (is_plain) {
+        text_add_bytes(text, word, length);
+        return;
+    }
+    text_add_char(text, '\'');
+    for (const char *quote; (quote = memchr(word, '\'', length));) {
+        text_add_printable(text, word, quote - word);
+        text_add(text, "'\\''");
+        length -= quote + 1 - word;
+        word = quote + 1;
+    }
+    text_add_printable(text, word, length);
+    text_add_char(text, '\'');
+}
+
+void text_add_exec_command(struct text *text, const struct event *exec)
+{
+    const char *words = (const char *)exec->payload;
+    for (size_t at = 0, length; at < exec->payload_size; at += length + 1) {
+        length = strnlen(words + at, exec->payload_size - at);
+        if (at)
+            text_add_char(text, ' ');
+        text_add_word(text, words + at, length);
+    }
+}
+
+void text_add_mark(struct text *text, const struct event *mark)
+{
+    if (mark->kind == EVENT_SIGNAL) {
+        text_add(text, "received ");
+        text_add_signal(text, (int)mark->number);
+    } else if (mark->kind == EVENT_FORK) {
+        text_add_format(text, "forked process %d", (int)mark->number);
+    } else if (mark->kind == EVENT_EXEC) {
+        text_add(text, "exec ");
+        text_add_exec_command(text, mark);
+    } else if (mark->kind == EVENT_LOST) {
+        text_add_count(text, mark->number);
+        text_add(text, " events lost");
+    } else {
+        text_add_format(text, "process %d ", mark->pid);
+        text_add_wait_status(text, (int)mark->number);
+    }
+}
+
+void text_add_indent(struct text *text, uint32_t depth)
+{
+    text_add_spaces(text, 2 * LESSER(depth, MOST_INDENTED_LEVELS));
+    if (UNLIKELY(depth > MOST_INDENTED_LEVELS))
+        text_add_format(text, "/* depth %u */ ", depth);
+}
+
+void text_add_count(struct text *text, uint64_t count)
+{
+    uint64_t unit = 1;
+    while (count / unit >= 1000)
+        unit *= 1000;
+    text_add_unsigned(text, count / unit);
+    while (unit /= 1000)
+        text_add_format(text, ",%03u", (unsigned)(count / unit % 1000));
+}
+
+void text_add_count_column(struct text *text, uint64_t count, size_t width)
+{
+    SCOPED_TEXT struct text digits = {0};
+    text_add_count(&digits, count);
+    text_add_format(text, " %*s", (int)width - 1, text_string(&digits));
+}
+
+void phrase_name(struct reading *reading, const struct label *label)
+{
+    struct output *output = &reading->output;
+    output_style(output, label->kind == TRACED_LIBRARY_CALL ? STYLE_LIBRARY : STYLE_FUNCTION);
+    text_add_bytes(&output->text, label->shown, label->shown_length);
+    output_style(output, STYLE_PLAIN);
+}
+
+void phrase_place(struct reading *reading, const struct label *label, const char *before)
+{
+    if (!reading->options->shows_source || !*label->file)
+        return;
+    struct text *text = &reading->output.text;
+    text_add(text, before);
+    text_add(text, label->file);
+    text_add_char(text, ':');
+    text_add_unsigned(text, label->line);
+}
+
+void phrase_function(struct reading *reading, const struct label *label)
+{
+    phrase_name(reading, label);
+    output_style(&reading->output, STYLE_FAINT);
+    const struct label *first = reading->labels.by_index.items[0];
+    if (label->kind != TRACED_LIBRARY_CALL && strcmp(label->module, first->module) != 0)
+        text_add_format(&reading->output.text, "  %s", label->module);
+    phrase_place(reading, label, "  ");
+    output_style(&reading->output, STYLE_PLAIN);
+}
+
+void phrase_call(struct reading *reading, const struct event *enter)
+{
+    struct text *text = &reading->output.text;
+    phrase_name(reading, reading_label(reading, enter));
+    text_add_char(text, '(');
+    reading_add_arguments(reading, text, enter, NULL);
+    text_add_char(text, ')');
+}
+
+bool phrase_result(struct reading *reading, const struct event *exit)
+{
+    struct output *output = &reading->output;
+    size_t start = output->text.length;
+    text_add(&output->text, " = ");
+    output_style(output, STYLE_RESULT);
+    if (!reading_add_result(reading, &output->text, exit)) {
+        output->text.length = start;
+        return false;
+    }
+    output_style(output, STYLE_PLAIN);
+    return true;
+}

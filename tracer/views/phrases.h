@@ -1,0 +1,49 @@
+/* The pieces of text that several views share. Those that take a reading add to its output. */
+#pragma once
+
+#include "tracer/views/reading.h"
+
+/* "return", "unwound", "unfinished" or "lost". */
+const char *how_name(enum event_how how);
+
+/* "SIGSEGV", or "signal 40". */
+void text_add_signal(struct text *text, int signal);
+
+/* "exited with status 1", or "was killed by SIGSEGV". */
+void text_add_wait_status(struct text *text, int status);
+
+/* One word of a command, printable, and quoted if a shell would need that. */
+void text_add_word(struct text *text, const char *word, size_t length);
+
+/* The command line of an EVENT_EXEC. */
+void text_add_exec_command(struct text *text, const struct event *exec);
+
+/* What happened at a signal, a fork, an exec, a loss or the end of a process. */
+void text_add_mark(struct text *text, const struct event *mark);
+
+static inline void text_add_spaces(struct text *text, size_t count)
+{
+    memset(text_reserve(text, count), ' ', count);
+    text->length += count;
+}
+
+/* Two spaces a level. A depth that no screen could show is given as a number. */
+void text_add_indent(struct text *text, uint32_t depth);
+
+/* "1,234,567". */
+void text_add_count(struct text *text, uint64_t count);
+void text_add_count_column(struct text *text, uint64_t count, size_t width);
+
+void phrase_name(struct reading *reading, const struct label *label);
+
+/* With --src, and if it is known: `before`, then "parser.c:12". */
+void phrase_place(struct reading *reading, const struct label *label, const char *before);
+
+/* The last column of a table: the name, its module unless that is obvious, and its place. */
+void phrase_function(struct reading *reading, const struct label *label);
+
+/* `parse(text = "x")`. */
+void phrase_call(struct reading *reading, const struct event *enter);
+
+/* " = 42", or nothing and false. */
+bool phrase_result(struct reading *reading, const struct event *exit);

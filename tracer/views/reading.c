@@ -1,0 +1,174 @@
+#include "tracer/views/reading.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static const char *reading_name_code(void *context, uint64_t address)
+{
+    const struct reading *reading = context;
+    const char *name = catalog_address_name(reading->catalog, reading->image, address);
+    return name && *name ? name : NULL;
+}
+
+bool reading_borrow(struct reading *reading, struct trace_reader *reader,
+                    const struct filter_options *filters, const struct view_options *options,
+                    struct error *error)
+{
+    const struct catalog *catalog = trace_reader_catalog(reader);
+    *reading = (struct reading){
+        .reader = reader,
+        .catalog = catalog,
+        .filters = filters,
+        .options = options,
+        .labels = {.catalog = catalog, .has_full_names = options->has_full_names},
+        .output = output_to_stdout(options),
+        .style = {.name_code = reading_name_code, .context = reading},
+        .filter = filter_create(filters, catalog, error),
+    };
+    return reading->filter;
+}
+
+bool reading_open(struct reading *reading, const char *path, const struct filter_options *filters,
+                  const struct view_options *options, struct error *error)
+{
+    if (!path) {
+        path = "calltap.data";
+        if (access(path, F_OK) != 0 && errno == ENOENT)
+            return error_set(error,
+                             "there is no %s here; make one with 'calltap record PROGRAM', "
+                             "or name a trace",
+                             path);
+    }
+    struct trace_reader *reader = trace_reader_open(path, error);
+    if (!reader)
+        return false;
+    bool is_open = reading_borrow(reading, reader, filters, options, error);
+    reading->path = path;
+    return is_open;
+}
+
+void reading_close(struct reading *reading)
+{
+    /* Only a view that has already failed leaves its output open. */
+    struct error later_error;
+    (void)!output_close(&reading->output, &later_error);
+    filter_destroy(reading->filter);
+    labels_deinit(&reading->labels);
+    if (reading->path)
+        trace_reader_close(reading->reader);
+    *reading = (struct reading){0};
+}
+
+static struct batch reading_pull(struct reading *reading)
+{
+    struct trace_reader *reader = reading->reader;
+    reading->has_read = true;
+    output_show_progress(&reading->output, trace_reader_position(reader),
+                         trace_reader_size(reader));
+    return trace_reader_next(reader);
+}
+
+static struct batch reading_filter(struct reading *reading)
+{
+    while (reading->state != READING_OVER && !reading->output.failure) {
+        struct batch batch = reading_pull(reading);
+        if (!batch.count) {
+            reading->state = READING_OVER;
+            return filter_finish(reading->filter);
+        }
+        batch = filter_apply(reading->filter, batch);
+        if (batch.count)
+            return batch;
+    }
+    return (struct batch){0};
+}
+
+static void reading_seek(struct reading *reading, size_t chunk)
+{
+    trace_reader_seek(reading->reader, chunk);
+    filter_reset(reading->filter);
+    reading->state = READING_UNDER_WAY;
+}
+
+/* Reads ever more of the trace's end, until no earlier call could be in the tail. */
+static struct batch reading_find_tail(struct reading *reading)
+{
+    const struct trace_outline *outline = trace_reader_outline(reading->reader);
+    size_t chunks = outline->chunks.count;
+    if (!chunks)
+        return reading_filter(reading);
+    size_t first = trace_outline_chunk_for_tail(outline, reading->filters->tail);
+    for (;; first -= LESSER(first, 2 * (chunks - first))) {
+        reading_seek(reading, first);
+        struct batch tail = reading_filter(reading);
+        if (!first ||
+            filter_tail_is_after(reading->filter, outline->chunks.items[first].before.end_ns))
+            return tail;
+    }
+}
+
+struct batch reading_next(struct reading *reading)
+{
+    bool seeks = false;
+    if (reading->state == READING_FRESH) {
+        reading->state = READING_UNDER_WAY;
+        seeks = reading->filters->tail && trace_reader_can_seek(reading->reader);
+    }
+    struct batch batch = seeks ? reading_find_tail(reading) : reading_filter(reading);
+    for (size_t i = 0; !reading->has_shown_a_call && i < batch.count; i++)
+        reading->has_shown_a_call =
+            batch.items[i].kind == EVENT_ENTER || batch.items[i].kind == EVENT_INLINE;
+    return batch;
+}
+
+bool reading_rewind(struct reading *reading, const char *purpose, struct error *error)
+{
+    if (!trace_reader_can_seek(reading->reader))
+        return error_set(error, "%s reads a trace twice, so it needs a file and not a pipe",
+                         purpose);
+    if (trace_reader_outline(reading->reader)->chunks.count)
+        reading_seek(reading, 0);
+    reading->state = READING_FRESH;
+    return true;
+}
+
+static void reading_explain_emptiness(const struct reading *reading, uint64_t calls)
+{
+    const struct strings *notes = &reading->catalog->run.notes;
+    if (calls) {
+        notice("the filters hide all %" PRIu64 " calls of %s", calls, reading->path);
+        return;
+    }
+    notice("%s holds no calls%s", reading->path,
+           notes->count ? "" : ": no probed function ran; 'calltap info' says what was probed");
+    ARRAY_EACH(note, notes)
+        notice("%s", *note);
+}
+
+static void reading_explain(struct reading *reading)
+{
+    const struct trace_outline *outline = trace_reader_outline(reading->reader);
+    ARRAY_EACH(warning, filter_warnings(reading->filter))
+        notice("%s", *warning);
+    if (!reading->has_shown_a_call && !trace_reader_damage(reading->reader))
+        reading_explain_emptiness(reading, outline->totals.calls);
+    if (outline->totals.lost_events)
+        notice("%" PRIu64 " events were lost while %s was recorded, so calls are missing",
+               outline->totals.lost_events, reading->path);
+}
+
+bool reading_finish(struct reading *reading, struct error *error)
+{
+    if (!output_close(&reading->output, error))
+        return false;
+    if (reading->output.failure || !reading->path)
+        return true;
+    if (reading->has_read)
+        reading_explain(reading);
+    const char *damage = trace_reader_damage(reading->reader);
+    if (damage && trace_reader_is_corrupt(reading->reader))
+        return error_set(error, "%s", damage);
+    if (damage)
+        notice("%s", damage);
+    return true;
+}

@@ -1,0 +1,253 @@
+#include "tracer/views/report.h"
+
+#include "tracer/views/duration.h"
+#include "tracer/views/phrases.h"
+
+enum {
+    CALLS_WIDTH = 12,
+    BAR_WIDTH = 40,
+    OCTAVES = 65
+};
+
+struct report {
+    struct reading *reading;
+    const struct report_options *options;
+    struct text *text;
+    struct statistics statistics;
+    /* By tid: allocated and printable. */
+    struct map thread_names;
+    struct records records;
+};
+
+static void report_name_threads(struct report *report, struct batch batch)
+{
+    for (const struct event *event = batch.items; batch.count--; event++) {
+        if (event->kind != EVENT_THREAD)
+            continue;
+        struct text name = {0};
+        text_add_printable(&name, (const char *)event->payload, event->payload_size);
+        free(map_remove(&report->thread_names, event->tid));
+        map_put(&report->thread_names, event->tid, text_string(&name));
+    }
+}
+
+static const char *report_thread_name(const struct report *report, int32_t tid)
+{
+    const char *name = map_get(&report->thread_names, tid);
+    return name ? name : "";
+}
+
+static void report_add_heading(struct report *report, const struct function_statistics *function,
+                               bool is_first)
+{
+    struct output *output = &report->reading->output;
+    if (!is_first)
+        text_add_char(report->text, '\n');
+    if (function->tid) {
+        const char *name = report_thread_name(report, function->tid);
+        output_add_styled(output, STYLE_HEADING, "# thread %d of process %d%s%s", function->tid,
+                          function->pid, *name ? ": " : "", name);
+        text_add_char(report->text, '\n');
+    }
+    output_add_styled(output, STYLE_HEADING,
+                      "#  TOTAL    SELF       CALLS     MIN    MEAN     P50     P99     MAX"
+                      "  FUNCTION");
+    text_add_char(report->text, '\n');
+}
+
+static void report_add_line(struct report *report, const struct function_statistics *function)
+{
+    for (enum statistic column = STATISTIC_TOTAL; column < STATISTIC_NAME; column++) {
+        if (column == STATISTIC_CALLS)
+            text_add_count_column(report->text, function->calls, CALLS_WIDTH);
+        else if (column < STATISTIC_CALLS || function->durations.count)
+            text_add_brief_duration_column(report->text, statistic_of(function, column));
+        else
+            text_add_format(report->text, "%*s", BRIEF_DURATION_WIDTH, "-");
+    }
+    text_add(report->text, "  ");
+    phrase_function(report->reading, function->label);
+    text_add_char(report->text, '\n');
+}
+
+/* The bounds of the durations that have `octave` significant bits; both are included. */
+static uint64_t octave_least(size_t octave)
+{
+    return octave ? 1ULL << (octave - 1) : 0;
+}
+
+static uint64_t octave_most(size_t octave)
+{
+    return octave ? 2 * octave_least(octave) - 1 : 0;
+}
+
+static void report_add_bars(struct report *report, const struct histogram *durations)
+{
+    uint64_t counts[OCTAVES] = {0}, tallest = 0, left = durations->count;
+    histogram_count_octaves(durations, counts);
+    for (size_t octave = 0; octave < OCTAVES; octave++)
+        tallest = GREATER(tallest, counts[octave]);
+    text_add_char(report->text, '\n');
+    for (size_t octave = 0; left; left -= counts[octave++]) {
+        if (left == durations->count && !counts[octave])
+            continue;
+        text_add_brief_duration_column(report->text, octave_least(octave));
+        text_add(report->text, " ..");
+        text_add_brief_duration_column(report->text, octave_most(octave));
+        text_add_count_column(report->text, counts[octave], CALLS_WIDTH);
+        /* One slow call among millions is what the user came for, so it gets a mark. */
+        size_t width = (counts[octave] * BAR_WIDTH + tallest - 1) / tallest;
+        text_add(report->text, width ? "  " : "");
+        while (width--)
+            text_add_char(report->text, '#');
+        text_add_char(report->text, '\n');
+    }
+}
+
+static void report_add_cost(struct report *report, uint64_t cost_ps, const char *probes)
+{
+    text_add(report->text, "\n# Probing by ");
+    text_add_format(report->text, "%s was measured at ", probes);
+    text_add_duration(report->text, (cost_ps + 500) / 1000);
+    text_add(report->text, " a call");
+}
+
+static void report_add_costs(struct report *report)
+{
+    trace_reader_outline(report->reading->reader);
+    const struct run_facts *run = &report->reading->catalog->run;
+    output_style(&report->reading->output, STYLE_FAINT);
+    if (run->jump_events && run->jump_cost_ps) {
+        report_add_cost(report, run->jump_cost_ps, "jumps");
+        text_add(report->text, ", which these times include.");
+    }
+    if (run->trap_events && run->trap_cost_ps) {
+        report_add_cost(report, run->trap_cost_ps, "traps");
+        text_add(report->text, "; these times leave out the stops.");
+    }
+    output_style(&report->reading->output, STYLE_PLAIN);
+    text_add_char(report->text, '\n');
+}
+
+static void report_print_text(struct report *report)
+{
+    const struct function_statistics *previous = NULL;
+    ARRAY_EACH(function, &report->statistics.functions) {
+        if (!previous || previous->tid != (*function)->tid || report->options->histogram)
+            report_add_heading(report, *function, !previous);
+        report_add_line(report, *function);
+        if (report->options->histogram)
+            report_add_bars(report, &(*function)->durations);
+        output_spill(&report->reading->output);
+        previous = *function;
+    }
+    if (previous)
+        report_add_costs(report);
+}
+
+static void report_begin_record(struct report *report, const struct function_statistics *function)
+{
+    struct records *records = &report->records;
+    records_add_text(records, function->label->name);
+    records_add_text(records, function->label->module);
+}
+
+static void report_end_record(struct report *report, const struct function_statistics *function)
+{
+    struct records *records = &report->records;
+    if (report->options->is_by_thread) {
+        records_add_number(records, function->pid);
+        records_add_number(records, function->tid);
+        records_add_text(records, report_thread_name(report, function->tid));
+    }
+    if (report->reading->options->shows_source) {
+        records_add_text(records, function->label->file);
+        records_add_number(records, function->label->line);
+    }
+}
+
+static void report_add_record(struct report *report, const struct function_statistics *function)
+{
+    report_begin_record(report, function);
+    records_add_number(&report->records, function->calls);
+    for (enum statistic column = STATISTIC_TOTAL; column < STATISTIC_NAME; column++) {
+        if (column != STATISTIC_CALLS)
+            records_add_number(&report->records, statistic_of(function, column));
+    }
+    report_end_record(report, function);
+}
+
+static void report_add_octaves(struct report *report, const struct function_statistics *function)
+{
+    uint64_t counts[OCTAVES] = {0};
+    histogram_count_octaves(&function->durations, counts);
+    for (size_t octave = 0; octave < OCTAVES; octave++) {
+        if (!counts[octave])
+            continue;
+        report_begin_record(report, function);
+        records_add_number(&report->records, counts[octave]);
+        records_add_number(&report->records, octave_least(octave));
+        records_add_number(&report->records, octave_most(octave));
+        report_end_record(report, function);
+    }
+}
+
+static void report_print_records(struct report *report)
+{
+    const struct report_options *options = report->options;
+    SCOPED_FREE char *columns =
+        string_format("function,module,calls,%s%s%s",
+                      options->histogram ? "from_ns,to_ns"
+                                         : "total_ns,self_ns,min_ns,mean_ns,p50_ns,p99_ns,max_ns",
+                      options->is_by_thread ? ",pid,tid,thread_name" : "",
+                      report->reading->options->shows_source ? ",file,line" : "");
+    report->records = records_begin(&report->reading->output, options->format, columns);
+    ARRAY_EACH(function, &report->statistics.functions) {
+        if (options->histogram)
+            report_add_octaves(report, *function);
+        else
+            report_add_record(report, *function);
+    }
+    records_end(&report->records);
+}
+
+static void statistics_select(struct statistics *statistics, struct selection *selection)
+{
+    size_t kept = 0;
+    ARRAY_EACH(function, &statistics->functions) {
+        if (selection_has(selection, (*function)->label))
+            statistics->functions.items[kept++] = *function;
+        else
+            histogram_deinit(&(*function)->durations);
+    }
+    statistics->functions.count = kept;
+}
+
+bool report_print(struct reading *reading, const struct report_options *options,
+                  struct selection *selection, struct error *error)
+{
+    struct report report = {
+        .reading = reading,
+        .options = options,
+        .text = &reading->output.text,
+        .statistics = {.labels = &reading->labels, .is_by_thread = options->is_by_thread},
+    };
+    for (struct batch batch; (batch = reading_next(reading)).count;) {
+        statistics_take(&report.statistics, batch);
+        if (options->is_by_thread)
+            report_name_threads(&report, batch);
+    }
+    statistics_select(&report.statistics, selection);
+    statistics_sort(&report.statistics, options->sort);
+    bool is_matched = selection_check(selection, error);
+    if (is_matched && options->format == FORMAT_TEXT)
+        report_print_text(&report);
+    else if (is_matched)
+        report_print_records(&report);
+
+    MAP_EACH(entry, &report.thread_names)
+        free(entry->value);
+    map_deinit(&report.thread_names);
+    statistics_deinit(&report.statistics);
+    return is_matched;
+}

@@ -1,0 +1,72 @@
+/*
+ * Statistics: calls and times by function, gathered from a stream of events.
+ *
+ * A frame that was already open adds its time but is no call, and an inlined call takes no time.
+ * Memory grows with the functions (and, by thread, the threads), not with the calls.
+ */
+#pragma once
+
+#include "tracer/stacks/event.h"
+#include "tracer/views/histogram.h"
+#include "tracer/views/labels.h"
+
+struct function_statistics {
+    const struct label *label;
+    uint64_t calls;
+    /* With what it called, a recursive function's time counted once; and without. */
+    uint64_t total_ns, self_ns;
+    struct histogram durations;
+    /* 0 unless they are gathered by thread. */
+    int32_t pid, tid;
+
+    /* Private: 1 + a stack on which it is open, or 0; and how many others there are. */
+    uint32_t open_on, also_open;
+};
+
+struct statistics_frame {
+    struct function_statistics *function;
+    uint64_t callees_ns;
+    bool is_outermost, is_call;
+};
+
+struct statistics_frames ARRAY_OF(struct statistics_frame);
+
+/* All zeros but for the first two is an empty one. */
+struct statistics {
+    struct labels *labels;
+    bool is_by_thread;
+    /* In order of first call, until `statistics_sort`. */
+    ARRAY(struct function_statistics *) functions;
+
+    /* The rest is private. */
+    ARRAY(struct function_statistics *) by_function;
+    struct map by_thread_and_label;
+    ARRAY(struct statistics_frames) stacks;
+    /* By stack and label, for a function that is open on several stacks at once. */
+    struct map also_open;
+    struct pool pool;
+};
+
+enum statistic {
+    STATISTIC_TOTAL,
+    STATISTIC_SELF,
+    STATISTIC_CALLS,
+    STATISTIC_MIN,
+    STATISTIC_MEAN,
+    STATISTIC_P50,
+    STATISTIC_P99,
+    STATISTIC_MAX,
+    /* Only an order: its value is 0. */
+    STATISTIC_NAME,
+};
+
+#define STATISTIC_NAMES "total|self|calls|min|mean|p50|p99|max|name"
+
+void statistics_deinit(struct statistics *statistics);
+
+void statistics_take(struct statistics *statistics, struct batch batch);
+
+uint64_t statistic_of(const struct function_statistics *function, enum statistic statistic);
+
+/* By thread, then the greatest first, then by name. */
+void statistics_sort(struct statistics *statistics, enum statistic key);
