@@ -72,16 +72,19 @@ static uint64_t hash_word(uint64_t hash, uint64_t word)
 
 static uint64_t hash_recipe(uint64_t hash, struct recipe recipe)
 {
-    ARRAY_EACH(step, &recipe)
-        hash = hash_word(hash + ((uint64_t)step->kind << 32 | step->size), (uint64_t)step->operand);
+    ARRAY_EACH(step, &recipe) {
+        hash = hash_word(hash, (uint64_t)step->kind << 32 | step->size);
+        hash = hash_word(hash, (uint64_t)step->operand);
+    }
     return hash_word(hash, recipe.count);
 }
 
 static uint64_t hash_routine(const struct site *site)
 {
     const struct probe *probe = site->probe;
-    uint64_t hash = hash_word(probe->kind << 1 | site->red_zone,
-                              probe->own_range_count ? probe->own_ranges[0].start << 8 : 0);
+    uint64_t hash = hash_word(0, probe->kind << 1 | site->red_zone);
+    if (probe->own_range_count)
+        hash = hash_word(hash, probe->own_ranges[0].start);
     return hash_recipe(hash_recipe(hash_recipe(hash, probe->values), probe->condition),
                        probe->target);
 }
