@@ -1,0 +1,101 @@
+#include "tracer/stacks/call_stack.h"
+
+#include "tracer/stacks/catalog.h"
+
+enum {
+    FIRST_CAPACITY = 8,
+    /* A stack that is given back keeps no more room than this. */
+    KEPT_CAPACITY = 256,
+    LARGEST_ALTERNATE_STACK = 1 << 20,
+};
+
+void stack_store_deinit(struct stack_store *store)
+{
+    ARRAY_EACH(stack, &store->all) {
+        ARRAY_FREE(&(*stack)->frames);
+        free(*stack);
+    }
+    ARRAY_FREE(&store->all);
+    ARRAY_FREE(&store->unused);
+}
+
+static void set_capacity(struct stack_store *store, struct call_stack *stack, size_t capacity)
+{
+    store->frame_capacity += capacity - stack->frames.capacity;
+    stack->frames.capacity = capacity;
+    stack->frames.items = memory_resize(stack->frames.items, capacity, sizeof(struct frame));
+}
+
+struct call_stack *stack_store_take(struct stack_store *store, enum stack_kind kind)
+{
+    if (!store->unused.count) {
+        if (kind != STACK_HOME && store->frame_capacity + FIRST_CAPACITY > EVENT_MAX_OPEN_FRAMES)
+            return NULL;
+        struct call_stack *added = NEW(struct call_stack);
+        added->index = store->all.count;
+        set_capacity(store, added, FIRST_CAPACITY);
+        ARRAY_PUSH(&store->all, added);
+        ARRAY_PUSH(&store->unused, added);
+    }
+    struct call_stack *stack = store->unused.items[--store->unused.count];
+    *stack = (struct call_stack){.frames = stack->frames, .index = stack->index, .kind = kind};
+    stack->frames.items[0] = (struct frame){.function = NO_FUNCTION};
+    stack->frames.count = 1;
+    return stack;
+}
+
+void stack_store_give_back(struct stack_store *store, struct call_stack *stack)
+{
+    if (stack->frames.capacity > KEPT_CAPACITY)
+        set_capacity(store, stack, FIRST_CAPACITY);
+    ARRAY_PUSH(&store->unused, stack);
+}
+
+bool stack_store_make_room(struct stack_store *store, struct call_stack *stack)
+{
+    if (stack->frames.count < stack->frames.capacity)
+        return true;
+    if (store->frame_capacity + stack->frames.capacity > EVENT_MAX_OPEN_FRAMES)
+        return false;
+    set_capacity(store, stack, 2 * stack->frames.capacity);
+    return true;
+}
+
+bool call_stack_spans(const struct call_stack *stack, uint64_t position, uint64_t below,
+                      uint64_t above)
+{
+    uint64_t highest = stack->frames.items[call_stack_depth(stack) > 0].position;
+    uint64_t lowest = call_stack_top(stack)->position;
+    if (stack->parked_at)
+        lowest = LESSER(lowest, stack->parked_at);
+    return position + below >= lowest && position <= highest + above;
+}
+
+bool call_stack_has_frame_at(const struct call_stack *stack, uint64_t position)
+{
+    const struct frame *frame = call_stack_top(stack);
+    while (frame > stack->frames.items && frame->position < position)
+        frame--;
+    return frame > stack->frames.items && frame->position == position;
+}
+
+/*
+ * An alternate stack may be an array in one of the interrupted frames, so once a longjmp has begun,
+ * only a position that is near the handler's frames is taken to be still among them.
+ */
+size_t call_stack_depth_outside_detours(const struct call_stack *stack, uint64_t position)
+{
+    const struct frame *top = call_stack_top(stack);
+    uint64_t reach = top->flags & FRAME_DOUBTFUL ? STACK_NEAR : LARGEST_ALTERNATE_STACK;
+    for (size_t detours = stack->detours; detours; detours--) {
+        if (top->position - position < STACK_NEAR)
+            break;
+        const struct frame *handler = top;
+        while (!(handler->flags & FRAME_DETOUR))
+            handler--;
+        if (position <= handler->position && position + reach >= top->position)
+            break;
+        top = handler - 1;
+    }
+    return top - stack->frames.items;
+}

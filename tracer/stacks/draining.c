@@ -1,0 +1,227 @@
+/*
+ * From rings to the matcher.
+ *
+ * Records are copied out first: the tracee can rewrite a ring, and a streaming copy is also the
+ * cheapest way to fetch its lines from another core. Threads are matched one after the other,
+ * except where stacks move between them. Their records then wait in backlogs, and are merged by
+ * time up to a horizon that was read before any of the rings: whatever one thread did to a stack
+ * before another took it over is then at hand.
+ */
+#include "tracer/events/raw_event.h"
+#include "tracer/stacks/recording.h"
+
+enum {
+    /* Leaves room in the first-level cache for the batch. */
+    STAGE_SIZE = 16 << 10,
+    LARGEST_RECORD = RECORD_PAYLOAD + UINT16_MAX,
+};
+
+static struct bytes thread_backlog(const struct recorded_thread *thread)
+{
+    size_t size = thread->backlog.count - thread->backlog_used;
+    return (struct bytes){size ? thread->backlog.items + thread->backlog_used : NULL, size};
+}
+
+static void thread_report_damage(struct recorded_thread *thread)
+{
+    catalog_note(thread->recorder->catalog,
+                 "the program overwrote calltap's buffers, so some events are lost");
+    thread_lose(thread, 1);
+}
+
+/* Returns the size of the whole records at the front of `records` that are no later than `ticks`. */
+static size_t measure_run(struct bytes records, uint64_t ticks)
+{
+    struct bytes after = records;
+    size_t size = 0;
+    for (struct raw_event raw; raw_event_take(&after, &raw) && raw.ticks <= ticks;)
+        size = records.size - after.size;
+    return size;
+}
+
+static void thread_match_backlog(struct recorded_thread *thread, size_t size)
+{
+    struct bytes run = {thread_backlog(thread).data, size};
+    thread->backlog_used += size;
+    if (size)
+        thread_match(thread, &run);
+}
+
+/* A backlog holds whole records only. */
+static void thread_postpone(struct recorded_thread *thread, struct bytes records)
+{
+    struct recorder *recorder = thread->recorder;
+    struct buffer *backlog = &thread->backlog;
+    struct bytes waiting = thread_backlog(thread);
+    recorder_flush(recorder);
+    if (waiting.size)
+        memmove(backlog->items, waiting.data, waiting.size);
+    backlog->count = waiting.size;
+    thread->backlog_used = 0;
+
+    ARRAY_APPEND(backlog, records.data, records.size);
+    size_t whole =
+        measure_run((struct bytes){backlog->items + waiting.size, records.size}, UINT64_MAX);
+    backlog->count = waiting.size + whole;
+    if (whole < records.size)
+        thread_report_damage(thread);
+}
+
+/* Matches the front of `records` and returns how much that was. */
+static size_t thread_match_staged(struct recorded_thread *thread, struct bytes records, size_t most)
+{
+    struct recorder *recorder = thread->recorder;
+    size_t size = LESSER(records.size, most);
+    recorder_flush(recorder);
+    recorder->staged.count = 0;
+    ARRAY_APPEND(&recorder->staged, records.data, size);
+
+    struct bytes rest = {recorder->staged.items, size};
+    thread_match(thread, &rest);
+    return size - rest.size;
+}
+
+static void thread_take_records(struct recorded_thread *thread, struct bytes records)
+{
+    for (size_t most = STAGE_SIZE; records.size;) {
+        if (process_needs_merging(thread->process)) {
+            thread_postpone(thread, records);
+            return;
+        }
+        bool was_shared = thread->process->shares_stacks;
+        size_t used = thread_match_staged(thread, records, most);
+        if (!used && was_shared == thread->process->shares_stacks && most == LARGEST_RECORD) {
+            thread_report_damage(thread);
+            return;
+        }
+        most = used ? STAGE_SIZE : LARGEST_RECORD;
+        records.data += used;
+        records.size -= used;
+    }
+}
+
+static void consume(void *context, const struct ring_batch *batch)
+{
+    struct recorded_thread *thread = context;
+    if (batch->lost || batch->is_damaged || !process_needs_merging(thread->process))
+        thread_match_backlog(thread, thread_backlog(thread).size);
+    if (batch->lost)
+        thread_lose(thread, batch->lost);
+    if (batch->is_damaged)
+        thread_report_damage(thread);
+    thread_take_records(thread, batch->records);
+}
+
+static size_t thread_drain_ring(struct recorded_thread *thread)
+{
+    return thread->ring ? ring_drain(thread->ring, consume, thread) : 0;
+}
+
+/* The time of the first record that waits. One from the future is garbage, and need not wait. */
+static uint64_t thread_next_ticks(const struct recorded_thread *thread, uint64_t present)
+{
+    struct bytes backlog = thread_backlog(thread);
+    struct raw_event raw;
+    if (!raw_event_take(&backlog, &raw))
+        return UINT64_MAX;
+    return raw.ticks > present ? 0 : raw.ticks;
+}
+
+/* Lets the thread with the earliest record run until another's comes first. False if none could. */
+static bool merge_step(struct recorder *recorder, uint64_t horizon, uint64_t present)
+{
+    struct recorded_thread *first = NULL;
+    uint64_t first_ticks = UINT64_MAX, limit = horizon;
+    for (size_t index = recorder->merging.count; index--;) {
+        struct recorded_thread *thread = recorder->merging.items[index];
+        uint64_t ticks = thread_next_ticks(thread, present);
+        if (ticks > horizon) {
+            recorder->merging.items[index] = recorder->merging.items[--recorder->merging.count];
+        } else if (ticks < first_ticks) {
+            limit = LESSER(limit, first_ticks);
+            first = thread;
+            first_ticks = ticks;
+        } else {
+            limit = LESSER(limit, ticks);
+        }
+    }
+    if (!first)
+        return false;
+
+    struct bytes backlog = thread_backlog(first), after = backlog;
+    struct raw_event raw;
+    raw_event_take(&after, &raw);
+    thread_match_backlog(first, backlog.size - after.size + measure_run(after, limit));
+    return true;
+}
+
+static size_t process_merge(struct recorder *recorder, struct recorded_process *process)
+{
+    uint64_t horizon = event_clock_ticks(&recorder->clock);
+    size_t size = 0;
+    ARRAY_EACH(thread, &process->threads)
+        size += thread_drain_ring(*thread);
+
+    uint64_t present = event_clock_ticks(&recorder->clock);
+    recorder->merging.count = 0;
+    ARRAY_APPEND(&recorder->merging, process->threads.items, process->threads.count);
+    while (merge_step(recorder, horizon, present))
+        continue;
+    return size;
+}
+
+static bool thread_is_due(const struct recorded_thread *thread, enum drain_reach reach)
+{
+    return thread->ring && (reach == DRAIN_ALL_RINGS || ring_is_ripe(thread->ring));
+}
+
+static size_t process_drain(struct recorder *recorder, struct recorded_process *process,
+                            enum drain_reach reach)
+{
+    size_t size = 0;
+    ARRAY_EACH(thread, &process->threads) {
+        if (!thread_is_due(*thread, reach))
+            continue;
+        if (!process_needs_merging(process))
+            size += thread_drain_ring(*thread);
+        if (process_needs_merging(process))
+            return size + process_merge(recorder, process);
+        thread_match_backlog(*thread, thread_backlog(*thread).size);
+    }
+    return size;
+}
+
+size_t recorder_drain(struct recorder *recorder, enum drain_reach reach)
+{
+    size_t size = 0;
+    ARRAY_EACH(process, &recorder->processes)
+        size += process_drain(recorder, *process, reach);
+    recorder_flush(recorder);
+    return size;
+}
+
+void recorded_thread_drain(struct recorded_thread *thread)
+{
+    if (!process_needs_merging(thread->process))
+        thread_drain_ring(thread);
+    if (process_needs_merging(thread->process))
+        process_merge(thread->recorder, thread->process);
+    thread_match_backlog(thread, thread_backlog(thread).size);
+}
+
+void recorded_thread_add(struct recorded_thread *thread, struct bytes records, bool by_trap)
+{
+    struct recorder *recorder = thread->recorder;
+    recorded_thread_drain(thread);
+    while (records.size) {
+        recorder->by_trap = by_trap;
+        size_t used = thread_match_staged(thread, records, records.size);
+        recorder->by_trap = false;
+        records.data += used;
+        records.size -= used;
+        /* What is left has shown that the threads must be merged. */
+        if (!measure_run(records, UINT64_MAX))
+            return;
+        recorded_thread_drain(thread);
+    }
+}

@@ -1,0 +1,145 @@
+/* Opening and closing calls, and the batch of events that says so. */
+#include "tracer/stacks/recording.h"
+#include "tracer/values/payloads.h"
+
+enum {
+    KEPT_CAPACITY = 128 << 10,
+    /* Bounds the memory of a recording that sees new images for days. */
+    MAX_ADDRESS_NAMES = 1 << 19,
+};
+
+void recorder_flush(struct recorder *recorder)
+{
+    if (recorder->event_count)
+        recorder->sink->take(recorder->sink,
+                             (struct batch){recorder->events, recorder->event_count});
+    recorder->event_count = 0;
+}
+
+struct bytes recorder_keep(struct recorder *recorder, struct bytes bytes)
+{
+    struct buffer *kept = &recorder->kept;
+    size_t size = LESSER(bytes.size, UINT16_MAX);
+    if (kept->count + size >= kept->capacity) {
+        recorder_flush(recorder);
+        kept->count = 0;
+        ARRAY_RESERVE(kept, KEPT_CAPACITY);
+    }
+    ARRAY_APPEND(kept, bytes.data, size);
+    return (struct bytes){kept->items + kept->count - size, size};
+}
+
+const struct function_notes *recorder_use_function(struct recorder *recorder, uint32_t function)
+{
+    while (recorder->functions.count <= function)
+        ARRAY_PUSH(&recorder->functions, (struct function_notes){0});
+    struct function_notes *notes = &recorder->functions.items[function];
+    if (LIKELY(notes->is_complete))
+        return notes;
+
+    struct traced_function *entry = recorder->catalog->functions.items[function];
+    if (entry->complete)
+        entry->complete(entry, entry->context);
+    notes->is_complete = true;
+    for (enum payload_kind kind = PAYLOAD_ARGUMENTS; kind <= PAYLOAD_RESULT; kind++)
+        notes->has_code_pointers[kind] =
+            recorder->name_code && description_has_code_pointers(entry->description, kind);
+    return notes;
+}
+
+static void name_code_pointers(struct recorded_thread *thread, uint32_t function,
+                               enum payload_kind kind, struct bytes payload)
+{
+    struct recorder *recorder = thread->recorder;
+    struct catalog *catalog = recorder->catalog;
+    if (!recorder_use_function(recorder, function)->has_code_pointers[kind] || !payload.size)
+        return;
+
+    uint32_t image = thread->process->image;
+    recorder->code_pointers.count = 0;
+    payload_find_code_pointers(catalog_function(catalog, function)->description, kind, payload,
+                               &recorder->code_pointers);
+    ARRAY_EACH(address, &recorder->code_pointers)
+        if (!catalog_address_name(catalog, image, *address) &&
+            catalog->address_names.count < MAX_ADDRESS_NAMES)
+            catalog_name_address(catalog, image, *address,
+                                 recorder->name_code(thread->owner, *address));
+}
+
+struct event *thread_emit(struct recorded_thread *thread, enum event_kind kind,
+                          struct bytes payload)
+{
+    struct recorder *recorder = thread->recorder;
+    if (recorder->event_count == BATCH_EVENTS)
+        recorder_flush(recorder);
+
+    struct event *event = &recorder->events[recorder->event_count++];
+    *event = thread_blank_event(thread);
+    event->kind = kind;
+    event->payload = payload.data;
+    event->payload_size = payload.size;
+    return event;
+}
+
+void thread_emit_inline(struct recorded_thread *thread, uint32_t function, struct bytes arguments)
+{
+    name_code_pointers(thread, function, PAYLOAD_ARGUMENTS, arguments);
+    thread_emit(thread, EVENT_INLINE, arguments)->function = function;
+}
+
+struct event *thread_open_frame(struct recorded_thread *thread, struct frame frame,
+                                struct bytes arguments)
+{
+    struct call_stack *stack = thread->stack;
+    if (!stack_store_make_room(&thread->recorder->stacks, stack))
+        return NULL;
+
+    name_code_pointers(thread, frame.function, PAYLOAD_ARGUMENTS, arguments);
+    struct event *event = thread_emit(thread, EVENT_ENTER, arguments);
+    event->function = frame.function;
+
+    if (!call_stack_depth(stack))
+        call_stack_top(stack)->position = frame.position;
+    frame.entered_ns = thread->now_ns;
+    frame.stopped_before_ns = stack->stopped_ns;
+    stack->frames.items[stack->frames.count++] = frame;
+    stack->detours += (frame.flags & FRAME_DETOUR) != 0;
+    return event;
+}
+
+static struct bytes result_for(struct recorded_thread *thread, uint32_t function,
+                               const struct result *result)
+{
+    struct recorder *recorder = thread->recorder;
+    struct bytes wanted = catalog_function(recorder->catalog, function)->description;
+    struct bytes payload = result->payload;
+    if (!bytes_equal(wanted, result->description)) {
+        recorder->adapted.count = 0;
+        if (!result_adapt(result->description, payload, wanted, &recorder->adapted))
+            return (struct bytes){0};
+        payload = recorder_keep(recorder,
+                                (struct bytes){recorder->adapted.items, recorder->adapted.count});
+    }
+    name_code_pointers(thread, function, PAYLOAD_RESULT, payload);
+    return payload;
+}
+
+void thread_close_frame(struct recorded_thread *thread, enum event_how how,
+                        const struct result *result)
+{
+    struct call_stack *stack = thread->stack;
+    const struct frame *frame = &stack->frames.items[--stack->frames.count];
+    stack->detours -= (frame->flags & FRAME_DETOUR) != 0;
+
+    struct bytes payload = result ? result_for(thread, frame->function, result) : (struct bytes){0};
+    struct event *event = thread_emit(thread, EVENT_EXIT, payload);
+    event->function = frame->function;
+    event->how = how;
+    event_set_duration(event, frame, stack->stopped_ns);
+}
+
+void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum event_how how)
+{
+    while (call_stack_depth(thread->stack) > depth_left)
+        thread_close_frame(thread, how, NULL);
+}

@@ -1,0 +1,463 @@
+/*
+ * What a raw event does to a thread's stack.
+ *
+ * The hot loop takes the plain cases: a call just under the innermost frame, and that frame's own
+ * return. The general path below takes every case, those too, and gives the same events.
+ */
+#include "tracer/events/raw_event.h"
+#include "tracer/stacks/recording.h"
+#include "tracer/values/payloads.h"
+
+enum {
+    /* Code that loops by tail calls would nest for ever. From here on, one replaces its caller. */
+    DEEPEST_TAIL_CALL = 1 << 18,
+    LARGEST_GOROUTINE_STACK = 1 << 30,
+    /* As a shortcut's function: the hot loop must leave the end of a call to the general path. */
+    NO_FRAME_MATCHES = INT32_MAX,
+};
+
+/* Above every address, so that a goroutine's position is never taken for another stack's. */
+static const uint64_t GOROUTINE_TOP = (uint64_t)1 << 62;
+
+/* A raw event, with its role looked up and a goroutine's prefix taken off. */
+struct sighting {
+    struct event_role role;
+    uint64_t position;
+    /* The goroutine, or 0. */
+    uint64_t g;
+    struct bytes payload;
+};
+
+static uint64_t word_at(struct bytes bytes, size_t index)
+{
+    uint64_t word = 0;
+    if (bytes.size >= (index + 1) * sizeof(word))
+        memcpy(&word, bytes.data + index * sizeof(word), sizeof(word));
+    return word;
+}
+
+static void take_goroutine_prefix(struct sighting *sighting)
+{
+    uint64_t g = word_at(sighting->payload, 0);
+    uint64_t used = word_at(sighting->payload, 1) - sighting->position;
+    size_t prefix = LESSER(sighting->payload.size, 2 * sizeof(uint64_t));
+    sighting->payload.data += prefix;
+    sighting->payload.size -= prefix;
+
+    /* As a thread starts, and while it changes stacks, `g` does not describe the one it is on. */
+    if (g && used <= LARGEST_GOROUTINE_STACK) {
+        sighting->g = g;
+        sighting->position = GOROUTINE_TOP - used;
+    }
+}
+
+static bool locate(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    return sighting->g ? thread_locate_goroutine(thread, sighting->g, false)
+                       : thread_locate(thread, sighting->position);
+}
+
+static enum arrival locate_call(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    if (!sighting->g)
+        return thread_locate_call(thread, sighting->position);
+    return thread_locate_goroutine(thread, sighting->g, true) ? ARRIVAL_ON_STACK : ARRIVAL_REFUSED;
+}
+
+/* Closes the frames that lie below `position`, since the thread is there. True if there were any. */
+static bool skip_frames_below(struct recorded_thread *thread, uint64_t position)
+{
+    const struct call_stack *stack = thread->stack;
+    size_t depth = call_stack_depth(stack);
+    while (call_stack_depth(stack) && call_stack_top(stack)->position < position) {
+        bool is_unwatched = call_stack_top(stack)->flags & FRAME_UNWATCHED;
+        thread_close_frame(thread, is_unwatched ? HOW_LOST : HOW_UNWOUND, NULL);
+    }
+    return call_stack_depth(stack) < depth;
+}
+
+static bool top_is_at(const struct call_stack *stack, uint64_t position)
+{
+    return call_stack_depth(stack) && call_stack_top(stack)->position == position;
+}
+
+static bool top_is_whole_of(const struct recorded_thread *thread, uint32_t piece)
+{
+    const struct frame *top = call_stack_top(thread->stack);
+    if (top->function == NO_FUNCTION || top->flags & FRAME_IN_PIECE)
+        return false;
+    const struct traced_function *outer = catalog_function(thread->recorder->catalog, top->function);
+    const struct traced_function *inner = catalog_function(thread->recorder->catalog, piece);
+    return outer->module == inner->module && strcmp(outer->name, inner->name) == 0;
+}
+
+static void refuse_call(struct recorded_thread *thread)
+{
+    catalog_note(thread->recorder->catalog,
+                 "more calls were open at once than the limit of %d allows; the deepest are lost",
+                 EVENT_MAX_OPEN_FRAMES / 2);
+    thread_emit(thread, EVENT_LOST, (struct bytes){0})->number = 2;
+}
+
+/* A frame at the very position of a new call made it by a tail call, unless it may be gone. */
+static uint32_t make_way_for_call(struct recorded_thread *thread, uint64_t position)
+{
+    const struct call_stack *stack = thread->stack;
+    if (skip_frames_below(thread, position) ||
+        call_stack_top(stack)->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED))
+        skip_frames_below(thread, position + 1);
+    if (!top_is_at(stack, position))
+        return 0;
+
+    if (call_stack_depth(stack) >= DEEPEST_TAIL_CALL && call_stack_top(stack)->flags == FRAME_CHAINED)
+        thread_close_frame(thread, HOW_LOST, NULL);
+    return FRAME_CHAINED;
+}
+
+static void match_entry(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    struct frame frame = {.position = sighting->position, .function = sighting->role.function};
+    switch (locate_call(thread, sighting)) {
+    case ARRIVAL_ON_STACK:
+        frame.flags = make_way_for_call(thread, frame.position);
+        break;
+    case ARRIVAL_ON_ALTERNATE_STACK:
+        frame.flags = FRAME_DETOUR;
+        break;
+    case ARRIVAL_REFUSED:
+        refuse_call(thread);
+        return;
+    }
+
+    if (sighting->role.role == ROLE_PIECE_ENTRY) {
+        if (top_is_whole_of(thread, frame.function)) {
+            call_stack_top(thread->stack)->flags |= FRAME_IN_PIECE;
+            return;
+        }
+        frame.flags |= FRAME_IN_PIECE;
+    }
+    if (!thread_open_frame(thread, frame, sighting->payload))
+        refuse_call(thread);
+}
+
+static struct result result_of(const struct recorder *recorder, const struct sighting *sighting)
+{
+    struct result result = {sighting->role.description, sighting->payload};
+    if (!result.description.size && sighting->role.function != NO_FUNCTION)
+        result.description =
+            catalog_function(recorder->catalog, sighting->role.function)->description;
+    return result;
+}
+
+/* Ends the chain at the top of the stack. */
+static void return_from_top(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    struct result result = result_of(thread->recorder, sighting);
+    uint32_t flags;
+    do {
+        flags = call_stack_top(thread->stack)->flags;
+        /* After a gap, a return at this position may well be a later call's. */
+        if (flags & FRAME_AFTER_GAP && call_stack_depth(thread->stack) > 1)
+            thread_close_frame(thread, HOW_LOST, NULL);
+        else
+            thread_close_frame(thread, HOW_RETURN, &result);
+    } while (flags & FRAME_CHAINED && call_stack_depth(thread->stack));
+
+    /* The handler itself may be untraced, and call more. */
+    thread->is_signalled = flags & FRAME_DETOUR;
+}
+
+/* False if it ends no call. */
+static bool match_return(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    /* An untraced handler may pass a return site; it has left no frame of the interrupted stack. */
+    if (!sighting->g && thread_is_on_alternate_stack(thread, sighting->position) &&
+        !call_stack_has_frame_at(thread->stack, sighting->position))
+        return false;
+    if (!locate(thread, sighting))
+        return false;
+    thread->is_signalled = false;
+    bool has_skipped = skip_frames_below(thread, sighting->position);
+    if (!top_is_at(thread->stack, sighting->position))
+        return false;
+
+    /* The unwinder and longjmp may leave by a `ret` of their own, from the slot of the last victim. */
+    const struct frame *top = call_stack_top(thread->stack);
+    if (sighting->role.role == ROLE_RETURN && top->function != sighting->role.function &&
+        !(top->flags & FRAME_IN_PIECE) &&
+        (has_skipped || top->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED)))
+        skip_frames_below(thread, sighting->position + 1);
+    else
+        return_from_top(thread, sighting);
+    return true;
+}
+
+static void match_landing(struct recorded_thread *thread, struct sighting *sighting)
+{
+    thread->is_signalled = false;
+    bool ends_call = sighting->role.function != NO_FUNCTION;
+    if (!ends_call && !sighting->g && sighting->payload.size == sizeof(uint64_t))
+        sighting->position = word_at(sighting->payload, 0);
+    if (!locate(thread, sighting)) {
+        thread->whereabouts = WHEREABOUTS_ADRIFT;
+        return;
+    }
+
+    const struct call_stack *stack = thread->stack;
+    if (ends_call && top_is_at(stack, sighting->position - sizeof(uint64_t)) &&
+        call_stack_top(stack)->function == sighting->role.function)
+        return_from_top(thread, sighting);
+    skip_frames_below(thread, sighting->position);
+    call_stack_top(stack)->flags &= ~FRAME_DOUBTFUL;
+}
+
+/* At a mark on the way out of a stack or of some of its frames. */
+static void park(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    /* An untraced handler's mark says nothing of the stack that it interrupted. */
+    bool in_handler = !sighting->g && thread_is_on_alternate_stack(thread, sighting->position);
+    thread->is_signalled = false;
+    if (in_handler || thread->whereabouts == WHEREABOUTS_NEW_STACK || !locate(thread, sighting))
+        return;
+    skip_frames_below(thread, sighting->position);
+    thread->stack->parked_at = sighting->position;
+    if (!call_stack_depth(thread->stack))
+        call_stack_top(thread->stack)->position = sighting->position;
+}
+
+static void flag_chain(struct call_stack *stack, enum frame_flag flag)
+{
+    for (struct frame *frame = call_stack_top(stack); frame > stack->frames.items; frame--) {
+        frame->flags |= flag;
+        if (!(frame->flags & FRAME_CHAINED))
+            break;
+    }
+}
+
+static void match_unwatched(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    if (!locate(thread, sighting))
+        return;
+    skip_frames_below(thread, sighting->position);
+    if (top_is_at(thread->stack, sighting->position))
+        flag_chain(thread->stack, FRAME_UNWATCHED);
+}
+
+static void match_inline(struct recorded_thread *thread, const struct sighting *sighting)
+{
+    if (locate_call(thread, sighting) == ARRIVAL_ON_STACK)
+        skip_frames_below(thread, sighting->position);
+    thread_emit_inline(thread, sighting->role.function, sighting->payload);
+}
+
+static void count_taken(struct recorder *recorder, uint64_t count)
+{
+    struct run_facts *run = &recorder->catalog->run;
+    *(recorder->by_trap ? &run->trap_events : &run->jump_events) += count;
+}
+
+static void match_sighting(struct recorded_thread *thread, struct sighting *sighting)
+{
+    switch (sighting->role.role) {
+    case ROLE_ENTRY:
+    case ROLE_PIECE_ENTRY:
+        match_entry(thread, sighting);
+        thread->is_signalled = false;
+        count_taken(thread->recorder, 1);
+        break;
+    case ROLE_RETURN:
+        match_return(thread, sighting);
+        count_taken(thread->recorder, 1);
+        break;
+    case ROLE_RETURN_SITE:
+        /* A site is passed whenever its call returns; by a jump, that counts if it ends a call. */
+        sighting->position -= sizeof(uint64_t);
+        count_taken(thread->recorder,
+                    match_return(thread, sighting) || thread->recorder->by_trap);
+        break;
+    case ROLE_UNWATCHED:
+        match_unwatched(thread, sighting);
+        break;
+    case ROLE_INLINE:
+        match_inline(thread, sighting);
+        break;
+    case ROLE_UNWIND:
+        park(thread, sighting);
+        flag_chain(thread->stack, FRAME_DOUBTFUL);
+        break;
+    case ROLE_LANDING:
+        match_landing(thread, sighting);
+        break;
+    case ROLE_SWITCH:
+        park(thread, sighting);
+        thread_leave_for(thread, word_at(sighting->payload, 0));
+        break;
+    }
+    thread_release_empty_stack(thread);
+}
+
+static enum shortcut_kind shortcut_for(struct recorder *recorder, const struct event_role *role)
+{
+    if (role->function == NO_FUNCTION)
+        return role->role == ROLE_RETURN_SITE && !role->on_goroutine ? SHORTCUT_RETURN_SITE
+                                                                     : SHORTCUT_NONE;
+
+    const struct function_notes *notes = recorder_use_function(recorder, role->function);
+    if (role->on_goroutine)
+        return SHORTCUT_NONE;
+    if (role->role == ROLE_ENTRY)
+        return notes->has_code_pointers[PAYLOAD_ARGUMENTS] ? SHORTCUT_NONE : SHORTCUT_ENTRY;
+    if (role->role == ROLE_RETURN)
+        return SHORTCUT_RETURN;
+    return role->role == ROLE_RETURN_SITE ? SHORTCUT_RETURN_SITE : SHORTCUT_NONE;
+}
+
+/* Whether the role's payload is, as it stands, a result of its function that needs no look. */
+static bool has_plain_result(struct recorder *recorder, const struct event_role *role)
+{
+    struct bytes own = catalog_function(recorder->catalog, role->function)->description;
+    return (!role->description.size || bytes_equal(role->description, own)) &&
+           !recorder_use_function(recorder, role->function)->has_code_pointers[PAYLOAD_RESULT];
+}
+
+static void prepare_shortcut(struct recorder *recorder, uint32_t event)
+{
+    while (recorder->shortcuts.count <= event)
+        ARRAY_PUSH(&recorder->shortcuts, (struct shortcut){0});
+    struct shortcut *shortcut = &recorder->shortcuts.items[event];
+    if (shortcut->kind != SHORTCUT_UNSEEN)
+        return;
+
+    /* Completing a function may add roles, and so move them. */
+    struct event_role role = recorder->catalog->roles.items[event];
+    *shortcut = (struct shortcut){role.function, shortcut_for(recorder, &role)};
+    if (shortcut->kind >= SHORTCUT_RETURN &&
+        (role.function == NO_FUNCTION || !has_plain_result(recorder, &role)))
+        shortcut->function = NO_FRAME_MATCHES;
+}
+
+/* False if the event must wait until the process's threads are merged. */
+static bool match_event(struct recorded_thread *thread, const struct raw_event *raw)
+{
+    struct recorder *recorder = thread->recorder;
+    if (raw->event >= recorder->catalog->roles.count) {
+        thread_lose(thread, 1);
+        return true;
+    }
+    prepare_shortcut(recorder, raw->event);
+    struct sighting sighting = {
+        .role = recorder->catalog->roles.items[raw->event],
+        .position = raw->stack_pointer,
+        .payload = raw->payload,
+    };
+
+    struct recorded_process *process = thread->process;
+    if (!process->shares_stacks &&
+        (sighting.role.on_goroutine || sighting.role.role == ROLE_SWITCH)) {
+        process->shares_stacks = true;
+        if (process_needs_merging(process))
+            return false;
+    }
+    if (sighting.role.on_goroutine)
+        take_goroutine_prefix(&sighting);
+    thread_advance(thread, raw->ticks);
+    match_sighting(thread, &sighting);
+    return true;
+}
+
+/*
+ * Hot path: a few nanoseconds an event, with everything in locals. It returns at the first record
+ * that it cannot take, or when the batch is full.
+ */
+static void match_plain_events(struct recorded_thread *thread, struct bytes *records)
+{
+    struct recorder *recorder = thread->recorder;
+    struct call_stack *stack = thread->stack;
+    const struct event_clock clock = recorder->clock;
+    const struct shortcut *shortcuts = recorder->shortcuts.items;
+    const size_t shortcut_count = recorder->shortcuts.count;
+    const struct event blank = thread_blank_event(thread);
+    struct event *event = recorder->events + recorder->event_count;
+    struct frame *frames = stack->frames.items;
+    const size_t deepest = LESSER(stack->frames.capacity - 1, DEEPEST_TAIL_CALL);
+    const size_t shallowest = stack->kind != STACK_HOME;
+    size_t depth = call_stack_depth(stack);
+    uint64_t now = thread->now_ns;
+    struct bytes rest = *records, after = rest;
+    struct raw_event raw;
+
+    for (; event < recorder->events + BATCH_EVENTS && raw_event_take(&after, &raw); rest = after) {
+        if (UNLIKELY(raw.event >= shortcut_count))
+            break;
+        struct shortcut shortcut = shortcuts[raw.event];
+        struct frame *top = &frames[depth];
+        uint64_t below = top->position - raw.stack_pointer;
+        uint64_t time = event_clock_ns(&clock, raw.ticks);
+        time = GREATER(time, now);
+        *event = blank;
+        event->time_ns = time;
+        event->function = shortcut.function;
+        event->payload = raw.payload.data;
+        event->payload_size = raw.payload.size;
+
+        if (shortcut.kind == SHORTCUT_ENTRY) {
+            if (UNLIKELY(below >= STACK_NEAR || top->flags > FRAME_CHAINED || depth >= deepest))
+                break;
+            uint32_t flags = !below && depth ? FRAME_CHAINED : 0;
+            top[1] = (struct frame){raw.stack_pointer, shortcut.function, flags, time,
+                                    stack->stopped_ns};
+            event->depth = depth++;
+        } else {
+            if (shortcut.kind == SHORTCUT_RETURN_SITE)
+                below += sizeof(uint64_t);
+            else if (UNLIKELY(shortcut.kind != SHORTCUT_RETURN))
+                break;
+            if (below - 1 < STACK_NEAR - 1 && shortcut.kind == SHORTCUT_RETURN_SITE)
+                continue;
+            if (UNLIKELY(below || top->function != shortcut.function || top->flags ||
+                         depth <= shallowest))
+                break;
+            event->kind = EVENT_EXIT;
+            event->depth = --depth;
+            event_set_duration(event, top, stack->stopped_ns);
+        }
+        now = time;
+        event++;
+    }
+
+    size_t count = event - recorder->events;
+    count_taken(recorder, count - recorder->event_count);
+    recorder->event_count = count;
+    stack->frames.count = depth + 1;
+    thread->now_ns = now;
+    *records = rest;
+}
+
+void thread_match(struct recorded_thread *thread, struct bytes *records)
+{
+    struct recorder *recorder = thread->recorder;
+    for (;;) {
+        if (thread->whereabouts == WHEREABOUTS_KNOWN && !thread->is_signalled && !recorder->by_trap &&
+            thread->stack->kind != STACK_GOROUTINE)
+            match_plain_events(thread, records);
+        if (recorder->event_count == BATCH_EVENTS) {
+            recorder_flush(recorder);
+            continue;
+        }
+
+        struct bytes after = *records;
+        struct raw_event raw;
+        if (!raw_event_take(&after, &raw) || !match_event(thread, &raw))
+            return;
+        *records = after;
+    }
+}
+
+void thread_lose(struct recorded_thread *thread, uint64_t count)
+{
+    struct call_stack *stack = thread->stack;
+    for (struct frame *frame = call_stack_top(stack);
+         frame > stack->frames.items && !(frame->flags & FRAME_AFTER_GAP); frame--)
+        frame->flags |= FRAME_UNWATCHED | FRAME_AFTER_GAP;
+    thread_emit(thread, EVENT_LOST, (struct bytes){0})->number = count;
+}

@@ -1,0 +1,220 @@
+/*
+ * The recorder's insides, shared by this folder's files:
+ *
+ *     recorder.c  the session's notices      draining.c  rings, and their order in time
+ *     matching.c  what a raw event does      places.c    which stack a thread is on
+ *     frames.c    opening and closing calls, and the events that say so
+ */
+#pragma once
+
+#include "tracer/stacks/call_stack.h"
+#include "tracer/stacks/recorder.h"
+
+/* A batch stays in the first-level cache on its way to the sink. */
+enum { BATCH_EVENTS = 128 };
+
+/* What the hot loop may do with an event id. */
+enum shortcut_kind {
+    SHORTCUT_UNSEEN,
+    SHORTCUT_NONE,
+    SHORTCUT_ENTRY,
+    SHORTCUT_RETURN,
+    SHORTCUT_RETURN_SITE,
+};
+
+struct shortcut {
+    uint32_t function;
+    uint8_t kind; /* enum shortcut_kind */
+};
+
+struct function_notes {
+    bool is_complete;
+    /* By `enum payload_kind`. */
+    bool has_code_pointers[2];
+};
+
+struct coroutine {
+    uint64_t position;
+    struct call_stack *stack;
+};
+
+struct recorded_process {
+    ARRAY(struct recorded_thread *) threads;
+    /* Only stacks with open frames are kept. Coroutines are sorted; goroutines are by `g`. */
+    ARRAY(struct coroutine) coroutines;
+    struct map goroutines;
+    /* Its stacks may move between threads, whose events must then be matched in order of time. */
+    bool shares_stacks;
+    /* Its changes of stack come with a ROLE_SWITCH. */
+    bool marks_switches;
+    uint32_t image;
+};
+
+enum whereabouts {
+    /* On `stack`, unless it has changed stacks with no mark. */
+    WHEREABOUTS_KNOWN,
+    /* It has left `stack`, and its next event will tell for where. */
+    WHEREABOUTS_ADRIFT,
+    /* It has gone to a stack with no open calls, which begins at `destination`. */
+    WHEREABOUTS_NEW_STACK,
+};
+
+struct recorded_thread {
+    struct recorder *recorder;
+    struct recorded_process *process;
+    struct call_stack *home, *stack;
+    enum whereabouts whereabouts;
+    uint64_t destination;
+    /* It has taken a signal since its last event, so it may be on an alternate stack. */
+    bool is_signalled;
+    /* The time of its latest event. */
+    uint64_t now_ns;
+    uint32_t index;
+    int32_t pid, tid;
+    char *name;
+    void *owner;
+    struct ring *ring;
+    /* Records that wait for other threads' earlier ones, and how much of them is used up. */
+    struct buffer backlog;
+    size_t backlog_used;
+};
+
+struct recorder {
+    struct catalog *catalog;
+    struct event_clock clock;
+    struct sink *sink;
+    const char *(*name_code)(void *owner, uint64_t address);
+
+    uint32_t thread_indexes;
+    ARRAY(uint32_t) free_threads;
+    ARRAY(struct recorded_process *) processes;
+    struct stack_store stacks;
+    uint32_t last_image;
+    ARRAY(struct shortcut) shortcuts;
+    ARRAY(struct function_notes) functions;
+    /* The records being matched came from a trap. */
+    bool by_trap;
+
+    /* Pending events point into `staged`, `kept` or a backlog: flush before those change. */
+    struct buffer staged, kept;
+    struct buffer adapted;
+    struct addresses code_pointers;
+    ARRAY(struct recorded_thread *) merging;
+    size_t event_count;
+    struct event events[BATCH_EVENTS];
+};
+
+static inline bool bytes_equal(struct bytes left, struct bytes right)
+{
+    return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
+}
+
+/* A result, and the description that it follows. */
+struct result {
+    struct bytes description, payload;
+};
+
+/* The tracee writes the ticks, and cores' clocks differ a little: time must not run backwards. */
+static inline void thread_advance(struct recorded_thread *thread, uint64_t ticks)
+{
+    uint64_t time = event_clock_ns(&thread->recorder->clock, ticks);
+    thread->now_ns = GREATER(thread->now_ns, time);
+}
+
+/* An enter with all that comes from the thread and its stack. */
+static inline struct event thread_blank_event(const struct recorded_thread *thread)
+{
+    return (struct event){
+        .time_ns = thread->now_ns,
+        .depth = call_stack_depth(thread->stack),
+        .flags = thread->stack->kind == STACK_HOME ? 0 : EVENT_ON_COROUTINE,
+        .stack = thread->stack->index,
+        .thread = thread->index,
+        .image = thread->process->image,
+        .pid = thread->pid,
+        .tid = thread->tid,
+    };
+}
+
+/* frames.c. Each acts at the thread's `now_ns`, and on its current stack. */
+
+/* Completes a function's catalog entry if this is its first use. */
+const struct function_notes *recorder_use_function(struct recorder *recorder, uint32_t function);
+
+/* A copy that lasts until the next flush, cut to what an event can hold. */
+struct bytes recorder_keep(struct recorder *recorder, struct bytes bytes);
+
+/* A notice of the thread as a whole. Fill in the rest before the next one is made. */
+struct event *thread_emit(struct recorded_thread *thread, enum event_kind kind,
+                          struct bytes payload);
+
+void thread_emit_inline(struct recorded_thread *thread, uint32_t function, struct bytes arguments);
+
+/* Takes the position, function and flags from `frame`. NULL if there is no room for it. */
+struct event *thread_open_frame(struct recorded_thread *thread, struct frame frame,
+                                struct bytes arguments);
+
+/* Closes the innermost frame. `result` may be NULL. */
+void thread_close_frame(struct recorded_thread *thread, enum event_how how,
+                        const struct result *result);
+void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum event_how how);
+
+/* The end of a call's life, shared by the hot loop and the general path. */
+static inline void event_set_duration(struct event *event, const struct frame *frame,
+                                      uint64_t stack_stopped_ns)
+{
+    uint64_t elapsed = event->time_ns - frame->entered_ns;
+    uint64_t stopped = stack_stopped_ns - frame->stopped_before_ns;
+    event->stopped_ns = LESSER(stopped, elapsed);
+    event->duration_ns = elapsed - event->stopped_ns;
+}
+
+/* places.c */
+
+void thread_move_to(struct recorded_thread *thread, struct call_stack *stack);
+
+/* Puts the thread on the stack that holds `position`. False if no known one does. */
+bool thread_locate(struct recorded_thread *thread, uint64_t position);
+
+/* Whether a signal has taken the thread to `position`, away from the frames that it has open. */
+bool thread_is_on_alternate_stack(const struct recorded_thread *thread, uint64_t position);
+
+enum arrival {
+    ARRIVAL_ON_STACK,
+    ARRIVAL_ON_ALTERNATE_STACK,
+    ARRIVAL_REFUSED,
+};
+
+/* Locates a call that begins, which may be the first on a new stack. */
+enum arrival thread_locate_call(struct recorded_thread *thread, uint64_t position);
+
+/* False if the goroutine has no stack, and gets none. */
+bool thread_locate_goroutine(struct recorded_thread *thread, uint64_t g, bool may_create);
+
+/* At a ROLE_SWITCH. `destination` is 0 if it is not known. */
+void thread_leave_for(struct recorded_thread *thread, uint64_t destination);
+
+/* Lets the current stack go if it is a coroutine's or a goroutine's, and has no open call. */
+void thread_release_empty_stack(struct recorded_thread *thread);
+
+/* Ends the calls of every coroutine and goroutine in the thread's process. */
+void thread_abandon_shared_stacks(struct recorded_thread *thread);
+
+/* Gives a forked child the open calls of the parent's thread, and of its parked coroutines. */
+void thread_inherit_stacks(struct recorded_thread *child, const struct recorded_thread *parent);
+
+/* matching.c */
+
+/*
+ * Uses up the whole records at the front of `records`, which is our own memory. It stops early,
+ * before the event that shows that the process's threads must be merged from now on.
+ */
+void thread_match(struct recorded_thread *thread, struct bytes *records);
+
+/* Some of the thread's events are missing. */
+void thread_lose(struct recorded_thread *thread, uint64_t count);
+
+static inline bool process_needs_merging(const struct recorded_process *process)
+{
+    return process->shares_stacks && process->threads.count > 1;
+}
