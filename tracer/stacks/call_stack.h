@@ -13,7 +13,9 @@
 #include <stdbool.h>
 
 /* So far below the innermost frame, a position is on the same stack for certain. */
-enum { STACK_NEAR = 4096 };
+enum {
+    STACK_NEAR = 4096
+};
 
 enum frame_flag {
     /* It was reached by a tail call, and ends with the frame under it. */

@@ -29,7 +29,8 @@ static void thread_report_damage(struct recorded_thread *thread)
     thread_lose(thread, 1);
 }
 
-/* Returns the size of the whole records at the front of `records` that are no later than `ticks`. */
+/* Returns the size of the whole records at the front of `records` that are no later than `ticks`.
+ */
 static size_t measure_run(struct bytes records, uint64_t ticks)
 {
     struct bytes after = records;

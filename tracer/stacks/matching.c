@@ -64,7 +64,8 @@ static enum arrival locate_call(struct recorded_thread *thread, const struct sig
     return thread_locate_goroutine(thread, sighting->g, true) ? ARRIVAL_ON_STACK : ARRIVAL_REFUSED;
 }
 
-/* Closes the frames that lie below `position`, since the thread is there. True if there were any. */
+/* Closes the frames that lie below `position`, since the thread is there. True if there were any.
+ */
 static bool skip_frames_below(struct recorded_thread *thread, uint64_t position)
 {
     const struct call_stack *stack = thread->stack;
@@ -86,7 +87,8 @@ static bool top_is_whole_of(const struct recorded_thread *thread, uint32_t piece
     const struct frame *top = call_stack_top(thread->stack);
     if (top->function == NO_FUNCTION || top->flags & FRAME_IN_PIECE)
         return false;
-    const struct traced_function *outer = catalog_function(thread->recorder->catalog, top->function);
+    const struct traced_function *outer =
+        catalog_function(thread->recorder->catalog, top->function);
     const struct traced_function *inner = catalog_function(thread->recorder->catalog, piece);
     return outer->module == inner->module && strcmp(outer->name, inner->name) == 0;
 }
@@ -109,7 +111,8 @@ static uint32_t make_way_for_call(struct recorded_thread *thread, uint64_t posit
     if (!top_is_at(stack, position))
         return 0;
 
-    if (call_stack_depth(stack) >= DEEPEST_TAIL_CALL && call_stack_top(stack)->flags == FRAME_CHAINED)
+    if (call_stack_depth(stack) >= DEEPEST_TAIL_CALL &&
+        call_stack_top(stack)->flags == FRAME_CHAINED)
         thread_close_frame(thread, HOW_LOST, NULL);
     return FRAME_CHAINED;
 }
@@ -181,7 +184,8 @@ static bool match_return(struct recorded_thread *thread, const struct sighting *
     if (!top_is_at(thread->stack, sighting->position))
         return false;
 
-    /* The unwinder and longjmp may leave by a `ret` of their own, from the slot of the last victim. */
+    /* The unwinder and longjmp may leave by a `ret` of their own, from the slot of the last victim.
+     */
     const struct frame *top = call_stack_top(thread->stack);
     if (sighting->role.role == ROLE_RETURN && top->function != sighting->role.function &&
         !(top->flags & FRAME_IN_PIECE) &&
@@ -272,8 +276,7 @@ static void match_sighting(struct recorded_thread *thread, struct sighting *sigh
     case ROLE_RETURN_SITE:
         /* A site is passed whenever its call returns; by a jump, that counts if it ends a call. */
         sighting->position -= sizeof(uint64_t);
-        count_taken(thread->recorder,
-                    match_return(thread, sighting) || thread->recorder->by_trap);
+        count_taken(thread->recorder, match_return(thread, sighting) || thread->recorder->by_trap);
         break;
     case ROLE_UNWATCHED:
         match_unwatched(thread, sighting);
@@ -437,8 +440,8 @@ void thread_match(struct recorded_thread *thread, struct bytes *records)
 {
     struct recorder *recorder = thread->recorder;
     for (;;) {
-        if (thread->whereabouts == WHEREABOUTS_KNOWN && !thread->is_signalled && !recorder->by_trap &&
-            thread->stack->kind != STACK_GOROUTINE)
+        if (thread->whereabouts == WHEREABOUTS_KNOWN && !thread->is_signalled &&
+            !recorder->by_trap && thread->stack->kind != STACK_GOROUTINE)
             match_plain_events(thread, records);
         if (recorder->event_count == BATCH_EVENTS) {
             recorder_flush(recorder);

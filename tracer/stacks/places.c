@@ -241,9 +241,9 @@ void thread_leave_for(struct recorded_thread *thread, uint64_t destination)
 
     uint64_t position = destination - sizeof(uint64_t);
     struct call_stack *stack = find_stack(thread, position);
-    bool resumes = stack && (position + REACH_SAVED_REGISTERS - stack->parked_at <
-                                 2 * REACH_SAVED_REGISTERS ||
-                             call_stack_has_frame_at(stack, position));
+    bool resumes =
+        stack && (position + REACH_SAVED_REGISTERS - stack->parked_at < 2 * REACH_SAVED_REGISTERS ||
+                  call_stack_has_frame_at(stack, position));
     if (resumes) {
         thread_move_to(thread, stack);
     } else {

@@ -2,7 +2,9 @@
 #include "tracer/stacks/recording.h"
 
 /* glibc cancels a thread that is blocked by sending it this. */
-enum { SIGNAL_CANCEL = 32 };
+enum {
+    SIGNAL_CANCEL = 32
+};
 
 struct recorder *recorder_create(const struct recorder_options *options)
 {
@@ -37,7 +39,8 @@ static void thread_catch_up(struct recorded_thread *thread, uint64_t ticks)
     thread_advance(thread, ticks);
 }
 
-static void thread_emit_text(struct recorded_thread *thread, enum event_kind kind, struct bytes text)
+static void thread_emit_text(struct recorded_thread *thread, enum event_kind kind,
+                             struct bytes text)
 {
     thread_emit(thread, kind, recorder_keep(thread->recorder, text));
 }

@@ -11,7 +11,9 @@
 #include "tracer/stacks/recorder.h"
 
 /* A batch stays in the first-level cache on its way to the sink. */
-enum { BATCH_EVENTS = 128 };
+enum {
+    BATCH_EVENTS = 128
+};
 
 /* What the hot loop may do with an event id. */
 enum shortcut_kind {
