@@ -1,1 +1,1 @@
-calltap_folder(stacks USES base)
+calltap_folder(stacks USES base events values)

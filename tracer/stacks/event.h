@@ -43,8 +43,8 @@ enum event_flag {
 
 /* Past these, the recorder counts calls as lost and the reader calls a trace damaged. */
 enum {
-    EVENT_MAX_THREADS = 1 << 20,
-    EVENT_MAX_STACKS = 1 << 21,
+    EVENT_MAX_THREADS = 1 << 18,
+    EVENT_MAX_STACKS = 1 << 20,
     EVENT_MAX_OPEN_FRAMES = 1 << 22, /* on all stacks together */
 };
 

@@ -1,0 +1,545 @@
+#include "tracer/trace/encoder.h"
+
+#include "base/protobuf.h"
+
+enum {
+    /* The most that the hot loop writes to either of the first two columns for one event. */
+    PLAIN_EVENT_SIZE = 2 * VARINT_MAX_SIZE,
+    /* Past this much in all, the arguments of open frames are left out of snapshots. */
+    MAX_KEPT_ARGUMENTS = 32 << 20,
+    SNAPSHOT_BYTES_A_FRAME = 8,
+    SNAPSHOT_BYTES_A_THREAD = 48,
+    KEPT_STACK_CAPACITY = 256,
+};
+
+/* Whose events these are. */
+struct context {
+    uint32_t stack, thread, image;
+    int32_t pid, tid;
+};
+
+struct open_frame {
+    uint64_t time_ns;
+    /* As the file numbers it. */
+    uint32_t function;
+    /* Into the stack's `arguments` if the frame is settled, or else into the payload column. */
+    uint32_t payload_offset;
+    uint16_t payload_size;
+    uint8_t flags;
+};
+
+struct open_stack {
+    ARRAY(struct open_frame) frames;
+    /* The outermost frames, which have outlived the section that holds their enters. */
+    size_t settled;
+    struct buffer arguments;
+    /* The innermost frames whose enters were skipped, and the events lost for good. */
+    size_t skipped;
+    uint64_t lost, skipped_ns;
+    /* Those of its latest event. */
+    struct context context;
+    uint8_t coroutine_flag;
+    bool is_touched;
+};
+
+struct known_thread {
+    /* What was last written under this index, and in which section. */
+    struct context context;
+    uint64_t section;
+    /* From its EVENT_THREAD. */
+    bool is_live;
+    struct context own_context;
+    uint64_t began_ns;
+    struct buffer name;
+};
+
+struct encoder {
+    struct columns columns;
+    uint64_t section;
+    uint64_t time_ns;
+    /* NULL at the start of a section. */
+    struct open_stack *stack;
+    ARRAY(struct open_stack *) stacks, touched;
+    ARRAY(struct known_thread) threads;
+    struct map live_processes;
+    /* By catalog index: the file's number plus one, or 0. */
+    ARRAY(uint32_t) numbers;
+    struct function_order functions;
+    struct trace_totals totals;
+    size_t settled_frames, kept_arguments, live_threads;
+};
+
+struct encoder *encoder_create(void)
+{
+    struct encoder *encoder = NEW(struct encoder);
+    encoder->section = 1;
+    return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+    ARRAY_EACH(stack, &encoder->stacks) {
+        ARRAY_FREE(&(*stack)->frames);
+        ARRAY_FREE(&(*stack)->arguments);
+        free(*stack);
+    }
+    ARRAY_EACH(thread, &encoder->threads)
+        ARRAY_FREE(&thread->name);
+    columns_deinit(&encoder->columns);
+    ARRAY_FREE(&encoder->stacks);
+    ARRAY_FREE(&encoder->touched);
+    ARRAY_FREE(&encoder->threads);
+    map_deinit(&encoder->live_processes);
+    ARRAY_FREE(&encoder->numbers);
+    ARRAY_FREE(&encoder->functions);
+    free(encoder);
+}
+
+static struct context context_of(const struct event *event)
+{
+    return (struct context){event->stack, event->thread, event->image, event->pid, event->tid};
+}
+
+static inline bool is_in_context(const struct event *event, const struct context *context)
+{
+    _Static_assert(offsetof(struct event, stack) + sizeof(*context) == sizeof(*event),
+                   "an event ends with its context");
+    return memcmp((const char *)event + offsetof(struct event, stack), context, sizeof(*context)) ==
+           0;
+}
+
+static void put_operation(struct encoder *encoder, uint64_t first, uint64_t elapsed)
+{
+    protobuf_add_varint(&encoder->columns.of[COLUMN_OPERATIONS], first);
+    protobuf_add_varint(&encoder->columns.of[COLUMN_TIMES], elapsed);
+    encoder->time_ns += elapsed;
+}
+
+static void put_long(struct encoder *encoder, unsigned code, uint64_t left, uint64_t right,
+                     uint64_t elapsed, size_t payload_size)
+{
+    struct buffer *operations = &encoder->columns.of[COLUMN_OPERATIONS];
+    put_operation(encoder, code << FORM_BITS | FORM_LONG, elapsed);
+    protobuf_add_varint(operations, left);
+    protobuf_add_varint(operations, right);
+    protobuf_add_varint(operations, payload_size);
+}
+
+static void put_setting(struct encoder *encoder, enum operation_code code, uint64_t left,
+                        uint64_t right)
+{
+    put_long(encoder, code, left, right, 0, 0);
+}
+
+/* `operand` is the file's number for a function, how a call ended, or the event's number. */
+static void put_event(struct encoder *encoder, const struct event *event, uint64_t operand)
+{
+    if (event->time_ns < encoder->time_ns) {
+        put_setting(encoder, CODE_REWIND, encoder->time_ns - event->time_ns, 0);
+        encoder->time_ns = event->time_ns;
+    }
+    if (event->kind == EVENT_EXIT && event->stopped_ns)
+        put_setting(encoder, CODE_STOPPED, event->stopped_ns, 0);
+
+    uint64_t elapsed = event->time_ns - encoder->time_ns;
+    unsigned flags = event->flags & (EVENT_INHERITED | EVENT_ENDS_PROCESS);
+    size_t size = event->payload_size;
+    if (event->kind == EVENT_ENTER && !flags) {
+        put_operation(encoder, operand << FORM_BITS | (size ? FORM_ENTER_WITH_PAYLOAD : FORM_ENTER),
+                      elapsed);
+        if (size)
+            protobuf_add_varint(&encoder->columns.of[COLUMN_OPERATIONS], size);
+    } else if (event->kind == EVENT_EXIT && event->how == HOW_RETURN) {
+        put_operation(encoder, size << FORM_BITS | FORM_RETURN, elapsed);
+    } else {
+        put_long(encoder, CODE_EVENT + event->kind, operand, flags, elapsed, size);
+    }
+    ARRAY_APPEND(&encoder->columns.of[COLUMN_PAYLOADS], event->payload, size);
+}
+
+static struct known_thread *thread_at(struct encoder *encoder, uint32_t index)
+{
+    while (encoder->threads.count <= index)
+        ARRAY_PUSH(&encoder->threads, (struct known_thread){0});
+    return &encoder->threads.items[index];
+}
+
+static void put_context(struct encoder *encoder, struct context context, bool is_coroutine)
+{
+    put_setting(encoder, CODE_CONTEXT, context.thread, (uint64_t)context.stack << 1 | is_coroutine);
+
+    struct known_thread *thread = thread_at(encoder, context.thread);
+    bool is_unsaid = thread->section != encoder->section;
+    if (is_unsaid || context.pid != thread->context.pid || context.tid != thread->context.tid)
+        put_setting(encoder, CODE_IDENTITY, (uint32_t)context.pid, (uint32_t)context.tid);
+    if (is_unsaid || context.image != thread->context.image)
+        put_setting(encoder, CODE_IMAGE, context.image, 0);
+    thread->section = encoder->section;
+    thread->context = context;
+}
+
+/* The event's stack. If the event is of another context, the current one is given up. */
+static struct open_stack *stack_for(struct encoder *encoder, const struct event *event)
+{
+    while (encoder->stacks.count <= event->stack)
+        ARRAY_PUSH(&encoder->stacks, NEW(struct open_stack));
+    struct open_stack *stack = encoder->stacks.items[event->stack];
+    if (!stack->is_touched)
+        ARRAY_PUSH(&encoder->touched, stack);
+    stack->is_touched = true;
+
+    uint8_t coroutine_flag = event->flags & EVENT_ON_COROUTINE;
+    if (encoder->stack == stack &&
+        (!is_in_context(event, &stack->context) || coroutine_flag != stack->coroutine_flag))
+        encoder->stack = NULL;
+    stack->context = context_of(event);
+    stack->coroutine_flag = coroutine_flag;
+    return stack;
+}
+
+static void switch_to(struct encoder *encoder, struct open_stack *stack)
+{
+    if (encoder->stack != stack)
+        put_context(encoder, stack->context, stack->coroutine_flag);
+    encoder->stack = stack;
+}
+
+static uint32_t function_number(struct encoder *encoder, uint32_t function)
+{
+    while (encoder->numbers.count <= function)
+        ARRAY_PUSH(&encoder->numbers, 0);
+    if (!encoder->numbers.items[function]) {
+        ARRAY_PUSH(&encoder->functions, function);
+        encoder->numbers.items[function] = encoder->functions.count;
+    }
+    return encoder->numbers.items[function] - 1;
+}
+
+/* Moves the arguments of the stack's open frames out of the columns, which are about to go. */
+static void stack_settle(struct encoder *encoder, struct open_stack *stack)
+{
+    for (; stack->settled < stack->frames.count; stack->settled++) {
+        struct open_frame *frame = &stack->frames.items[stack->settled];
+        size_t offset = stack->arguments.count;
+        if (encoder->kept_arguments + frame->payload_size > MAX_KEPT_ARGUMENTS) {
+            frame->payload_size = 0;
+            frame->flags |= EVENT_INHERITED;
+        }
+        ARRAY_APPEND(&stack->arguments,
+                     encoder->columns.of[COLUMN_PAYLOADS].items + frame->payload_offset,
+                     frame->payload_size);
+        frame->payload_offset = offset;
+        encoder->kept_arguments += frame->payload_size;
+        encoder->settled_frames++;
+    }
+}
+
+/* The enter's payload must be the last thing in its column. */
+static void stack_push(struct encoder *encoder, struct open_stack *stack, const struct event *enter)
+{
+    ARRAY_PUSH(&stack->frames,
+               (struct open_frame){
+                   .time_ns = enter->time_ns,
+                   .function = function_number(encoder, enter->function),
+                   .payload_offset = encoder->columns.of[COLUMN_PAYLOADS].count - enter->payload_size,
+                   .payload_size = enter->payload_size,
+                   .flags = enter->flags & EVENT_INHERITED,
+               });
+}
+
+static void stack_pop(struct encoder *encoder, struct open_stack *stack)
+{
+    const struct open_frame *frame = &stack->frames.items[--stack->frames.count];
+    if (stack->frames.count < stack->settled) {
+        stack->settled--;
+        stack->arguments.count -= frame->payload_size;
+        encoder->kept_arguments -= frame->payload_size;
+        encoder->settled_frames--;
+    }
+}
+
+static void put_settled_frames(struct encoder *encoder, const struct open_stack *stack, size_t first)
+{
+    for (size_t index = first; index < stack->frames.count; index++) {
+        const struct open_frame *frame = &stack->frames.items[index];
+        struct event enter = {
+            .time_ns = frame->time_ns,
+            .payload = frame->payload_size ? stack->arguments.items + frame->payload_offset : NULL,
+            .payload_size = frame->payload_size,
+            .flags = frame->flags,
+        };
+        put_event(encoder, &enter, frame->function);
+    }
+}
+
+static void note_thread(struct encoder *encoder, const struct event *event)
+{
+    struct known_thread *thread = thread_at(encoder, event->thread);
+    if (event->kind == EVENT_END) {
+        encoder->live_threads -= thread->is_live;
+        thread->is_live = false;
+        if (event->flags & EVENT_ENDS_PROCESS)
+            map_remove(&encoder->live_processes, event->pid);
+        return;
+    }
+    thread->name.count = 0;
+    ARRAY_APPEND(&thread->name, event->payload, event->payload_size);
+    if (thread->is_live)
+        return;
+
+    thread->is_live = true;
+    thread->own_context = context_of(event);
+    thread->began_ns = event->time_ns;
+    encoder->totals.threads++;
+    encoder->live_threads++;
+    encoder->totals.processes += !map_get(&encoder->live_processes, event->pid);
+    map_put(&encoder->live_processes, event->pid, encoder);
+}
+
+static void add_any_event(struct encoder *encoder, const struct event *event)
+{
+    struct open_stack *stack = stack_for(encoder, event);
+    switch_to(encoder, stack);
+    encoder->totals.events++;
+    encoder->totals.end_ns = GREATER(encoder->totals.end_ns, event->time_ns);
+
+    switch ((enum event_kind)event->kind) {
+    case EVENT_ENTER:
+        put_event(encoder, event, function_number(encoder, event->function));
+        stack_push(encoder, stack, event);
+        encoder->totals.calls += !(event->flags & EVENT_INHERITED);
+        return;
+    case EVENT_EXIT:
+        if (stack->frames.count) {
+            put_event(encoder, event, event->how);
+            stack_pop(encoder, stack);
+        }
+        return;
+    case EVENT_INLINE:
+        put_event(encoder, event, function_number(encoder, event->function));
+        return;
+    case EVENT_LOST:
+        encoder->totals.lost_events += event->number;
+        break;
+    case EVENT_END:
+    case EVENT_THREAD:
+        note_thread(encoder, event);
+        break;
+    case EVENT_SIGNAL:
+    case EVENT_FORK:
+    case EVENT_EXEC:
+        break;
+    }
+    put_event(encoder, event, event->number);
+}
+
+/* Most payloads are a word or two, for which two overlapping moves beat a call. */
+static inline void copy_payload(uint8_t *to, const uint8_t *from, size_t size)
+{
+    if (size - 8 <= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size - 4 < 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size) {
+        memcpy(to, from, size);
+    }
+}
+
+/*
+ * Hot path: a few nanoseconds an event, with everything in locals. It takes ordinary enters and
+ * returns on the current stack, writes what `add_any_event` would, and stops at any other event.
+ */
+static const struct event *add_plain_events(struct encoder *encoder, const struct event *first,
+                                            const struct event *end)
+{
+    struct open_stack *stack = encoder->stack;
+    struct buffer *columns = encoder->columns.of;
+    size_t count = end - first;
+    ARRAY_RESERVE(&columns[COLUMN_OPERATIONS], count * PLAIN_EVENT_SIZE);
+    ARRAY_RESERVE(&columns[COLUMN_TIMES], count * PLAIN_EVENT_SIZE);
+    ARRAY_RESERVE(&columns[COLUMN_PAYLOADS], 1);
+
+    uint8_t *operations = columns[COLUMN_OPERATIONS].items + columns[COLUMN_OPERATIONS].count;
+    uint8_t *times = columns[COLUMN_TIMES].items + columns[COLUMN_TIMES].count;
+    uint8_t *payloads = columns[COLUMN_PAYLOADS].items;
+    size_t payload_offset = columns[COLUMN_PAYLOADS].count, depth = stack->frames.count;
+    uint64_t time = encoder->time_ns;
+    const struct event *event = first;
+
+    for (; event < end; event++) {
+        size_t size = event->payload_size;
+        if (UNLIKELY(!is_in_context(event, &stack->context) || event->time_ns < time ||
+                     event->flags != stack->coroutine_flag ||
+                     payload_offset + size > columns[COLUMN_PAYLOADS].capacity))
+            break;
+
+        if (event->kind == EVENT_ENTER) {
+            uint32_t function = event->function;
+            if (UNLIKELY(function >= encoder->numbers.count || !encoder->numbers.items[function] ||
+                         depth == stack->frames.capacity))
+                break;
+            uint32_t number = encoder->numbers.items[function] - 1;
+            stack->frames.items[depth++] =
+                (struct open_frame){event->time_ns, number, payload_offset, size, 0};
+            operations = varint_put(operations, (uint64_t)number << FORM_BITS | (size != 0));
+            if (size)
+                operations = varint_put(operations, size);
+        } else {
+            if (UNLIKELY(event->kind != EVENT_EXIT || event->how != HOW_RETURN ||
+                         event->stopped_ns || depth <= stack->settled))
+                break;
+            depth--;
+            operations = varint_put(operations, size << FORM_BITS | FORM_RETURN);
+        }
+        times = varint_put(times, event->time_ns - time);
+        time = event->time_ns;
+        copy_payload(payloads + payload_offset, event->payload, size);
+        payload_offset += size;
+    }
+
+    size_t taken = event - first;
+    encoder->totals.events += taken;
+    encoder->totals.calls += (taken + depth - stack->frames.count) / 2;
+    encoder->totals.end_ns = GREATER(encoder->totals.end_ns, time);
+    encoder->time_ns = time;
+    stack->frames.count = depth;
+    columns[COLUMN_OPERATIONS].count = operations - columns[COLUMN_OPERATIONS].items;
+    columns[COLUMN_TIMES].count = times - columns[COLUMN_TIMES].items;
+    columns[COLUMN_PAYLOADS].count = payload_offset;
+    return event;
+}
+
+void encoder_add(struct encoder *encoder, struct batch batch)
+{
+    const struct event *event = batch.items, *end = batch.items + batch.count;
+    while (event < end) {
+        if (encoder->stack && is_in_context(event, &encoder->stack->context))
+            event = add_plain_events(encoder, event, end);
+        if (event < end)
+            add_any_event(encoder, event++);
+    }
+}
+
+static void stack_resume(struct encoder *encoder, struct open_stack *stack)
+{
+    if (!stack->lost && !stack->skipped)
+        return;
+    switch_to(encoder, stack);
+
+    size_t first = stack->frames.count - stack->skipped;
+    put_settled_frames(encoder, stack, first);
+    for (size_t index = first; index < stack->frames.count; index++)
+        encoder->totals.calls += !(stack->frames.items[index].flags & EVENT_INHERITED);
+    if (stack->lost)
+        put_event(encoder, &(struct event){.time_ns = stack->skipped_ns, .kind = EVENT_LOST},
+                  stack->lost);
+    encoder->totals.events += stack->skipped + (stack->lost != 0);
+    encoder->totals.lost_events += stack->lost;
+    stack->skipped = stack->lost = 0;
+}
+
+static void skip_event(struct encoder *encoder, const struct event *event)
+{
+    struct open_stack *stack = stack_for(encoder, event);
+    struct buffer *payloads = &encoder->columns.of[COLUMN_PAYLOADS];
+    if (event->kind == EVENT_ENTER) {
+        ARRAY_APPEND(payloads, event->payload, event->payload_size);
+        stack_push(encoder, stack, event);
+        stack_settle(encoder, stack);
+        payloads->count -= event->payload_size;
+        stack->skipped++;
+    } else if (event->kind == EVENT_EXIT && stack->skipped) {
+        stack_pop(encoder, stack);
+        stack->skipped--;
+        stack->lost += 2;
+    } else if (event->kind == EVENT_INLINE) {
+        stack->lost++;
+    } else {
+        if (event->kind == EVENT_END)
+            encoder_resume(encoder);
+        stack_resume(encoder, stack);
+        add_any_event(encoder, event);
+    }
+    stack->skipped_ns = event->time_ns;
+}
+
+void encoder_skip(struct encoder *encoder, struct batch batch)
+{
+    ARRAY_EACH(event, &batch)
+        skip_event(encoder, event);
+}
+
+void encoder_resume(struct encoder *encoder)
+{
+    ARRAY_EACH(stack, &encoder->touched)
+        stack_resume(encoder, *stack);
+}
+
+size_t encoder_size(const struct encoder *encoder)
+{
+    return columns_size(&encoder->columns);
+}
+
+void encoder_take(struct encoder *encoder, struct columns *columns)
+{
+    ARRAY_EACH(touched, &encoder->touched) {
+        struct open_stack *stack = *touched;
+        stack_resume(encoder, stack);
+        stack_settle(encoder, stack);
+        stack->is_touched = false;
+        if (!stack->frames.count && stack->frames.capacity > KEPT_STACK_CAPACITY) {
+            ARRAY_FREE(&stack->frames);
+            ARRAY_FREE(&stack->arguments);
+        }
+    }
+    encoder->touched.count = 0;
+
+    struct columns full = encoder->columns;
+    encoder->columns = *columns;
+    *columns = full;
+    columns_clear(&encoder->columns);
+    encoder->section++;
+    encoder->time_ns = 0;
+    encoder->stack = NULL;
+}
+
+void encoder_take_snapshot(struct encoder *encoder, struct columns *columns)
+{
+    ARRAY_EACH(thread, &encoder->threads) {
+        if (!thread->is_live)
+            continue;
+        put_context(encoder, thread->own_context, false);
+        struct event announcement = {
+            .time_ns = thread->began_ns,
+            .payload = thread->name.items,
+            .payload_size = thread->name.count,
+            .kind = EVENT_THREAD,
+        };
+        put_event(encoder, &announcement, 0);
+    }
+    ARRAY_EACH(stack, &encoder->stacks) {
+        if (!(*stack)->frames.count)
+            continue;
+        switch_to(encoder, *stack);
+        put_settled_frames(encoder, *stack, 0);
+    }
+    encoder_take(encoder, columns);
+}
+
+size_t encoder_snapshot_size(const struct encoder *encoder)
+{
+    return encoder->settled_frames * SNAPSHOT_BYTES_A_FRAME + encoder->kept_arguments +
+           encoder->live_threads * SNAPSHOT_BYTES_A_THREAD;
+}
+
+const struct trace_totals *encoder_totals(const struct encoder *encoder)
+{
+    return &encoder->totals;
+}
+
+const struct function_order *encoder_functions(const struct encoder *encoder)
+{
+    return &encoder->functions;
+}

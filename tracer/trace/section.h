@@ -1,0 +1,56 @@
+/* Sections: the checksummed and compressed units of a trace. */
+#pragma once
+
+#include "base/array.h"
+#include "tracer/trace/format.h"
+
+#include <stdbool.h>
+
+/* Events as they are encoded. Like bytes lie together, and so compress better and faster. */
+struct columns {
+    struct buffer of[COLUMN_COUNT];
+};
+
+static inline size_t columns_size(const struct columns *columns)
+{
+    return columns->of[COLUMN_OPERATIONS].count + columns->of[COLUMN_TIMES].count +
+           columns->of[COLUMN_PAYLOADS].count;
+}
+
+void columns_clear(struct columns *columns);
+void columns_deinit(struct columns *columns);
+
+static inline struct bytes buffer_bytes(const struct buffer *buffer)
+{
+    return (struct bytes){buffer->items, buffer->count};
+}
+
+/* Sections being laid end to end. All zeros is a packer that does not compress. */
+struct packer {
+    struct buffer out;
+    struct ZSTD_CCtx_s *compressor;
+    /* Trade size for speed, because the output is falling behind. */
+    bool is_hurried;
+};
+
+void packer_init(struct packer *packer, enum section_packing packing);
+void packer_deinit(struct packer *packer);
+
+void packer_add_file_header(struct packer *packer);
+void packer_add(struct packer *packer, enum section_kind kind, struct bytes body);
+void packer_add_columns(struct packer *packer, enum section_kind kind,
+                        const struct columns *columns);
+
+bool section_is_intact(const struct section_header *header, const uint8_t *stored);
+
+/* All zeros is a new one. */
+struct unpacker {
+    struct buffer body;
+    struct ZSTD_DCtx_s *decompressor;
+};
+
+void unpacker_deinit(struct unpacker *unpacker);
+
+/* `body` is `stored` itself or the unpacker's, until the next call. False if it is malformed. */
+bool unpacker_open(struct unpacker *unpacker, const struct section_header *header,
+                   const uint8_t *stored, struct bytes *body);
