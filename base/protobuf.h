@@ -10,7 +10,9 @@
 
 #include <stdbool.h>
 
-enum { VARINT_MAX_SIZE = 10 };
+enum {
+    VARINT_MAX_SIZE = 10
+};
 
 /* Hot path: a number below 2^14 takes no branch. It may write one byte more than it uses. */
 static inline uint8_t *varint_put(uint8_t *out, uint64_t number)

@@ -161,8 +161,8 @@ static struct event *take_short_operations(struct decoder *decoder, struct event
             if ((first & 3) == FORM_RETURN) {
                 event->stopped_ns = stopped;
                 stopped = 0;
-                is_sound = take_payload(&payloads, first >> FORM_BITS, event) &&
-                           finish_exit(stack, event);
+                is_sound =
+                    take_payload(&payloads, first >> FORM_BITS, event) && finish_exit(stack, event);
             } else {
                 is_sound = ((first & 3) == FORM_ENTER || take_number(&operations, &size)) &&
                            take_payload(&payloads, size, event) &&
@@ -240,11 +240,11 @@ static size_t take_long_operation(struct decoder *decoder, struct event *event)
     struct bytes *operations = &decoder->columns[COLUMN_OPERATIONS];
     uint64_t first, left, right, size, elapsed;
     *event = decoder->next;
-    decoder->is_malformed =
-        !take_number(operations, &first) || (first & 3) != FORM_LONG ||
-        !take_number(operations, &left) || !take_number(operations, &right) ||
-        !take_number(operations, &size) || !take_number(&decoder->columns[COLUMN_TIMES], &elapsed) ||
-        !take_payload(&decoder->columns[COLUMN_PAYLOADS], size, event);
+    decoder->is_malformed = !take_number(operations, &first) || (first & 3) != FORM_LONG ||
+                            !take_number(operations, &left) || !take_number(operations, &right) ||
+                            !take_number(operations, &size) ||
+                            !take_number(&decoder->columns[COLUMN_TIMES], &elapsed) ||
+                            !take_payload(&decoder->columns[COLUMN_PAYLOADS], size, event);
     if (decoder->is_malformed)
         return 0;
 

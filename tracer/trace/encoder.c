@@ -237,14 +237,14 @@ static void stack_settle(struct encoder *encoder, struct open_stack *stack)
 /* The enter's payload must be the last thing in its column. */
 static void stack_push(struct encoder *encoder, struct open_stack *stack, const struct event *enter)
 {
-    ARRAY_PUSH(&stack->frames,
-               (struct open_frame){
-                   .time_ns = enter->time_ns,
-                   .function = function_number(encoder, enter->function),
-                   .payload_offset = encoder->columns.of[COLUMN_PAYLOADS].count - enter->payload_size,
-                   .payload_size = enter->payload_size,
-                   .flags = enter->flags & EVENT_INHERITED,
-               });
+    ARRAY_PUSH(&stack->frames, (struct open_frame){
+                                   .time_ns = enter->time_ns,
+                                   .function = function_number(encoder, enter->function),
+                                   .payload_offset = encoder->columns.of[COLUMN_PAYLOADS].count -
+                                                     enter->payload_size,
+                                   .payload_size = enter->payload_size,
+                                   .flags = enter->flags & EVENT_INHERITED,
+                               });
 }
 
 static void stack_pop(struct encoder *encoder, struct open_stack *stack)
@@ -258,7 +258,8 @@ static void stack_pop(struct encoder *encoder, struct open_stack *stack)
     }
 }
 
-static void put_settled_frames(struct encoder *encoder, const struct open_stack *stack, size_t first)
+static void put_settled_frames(struct encoder *encoder, const struct open_stack *stack,
+                               size_t first)
 {
     for (size_t index = first; index < stack->frames.count; index++) {
         const struct open_frame *frame = &stack->frames.items[index];

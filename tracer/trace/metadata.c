@@ -294,7 +294,8 @@ static bool module_decode(struct catalog_reader *reader, size_t index, struct by
     }
     size_t reasons = 0;
     for (struct protobuf_field field; protobuf_take(&message, &field);)
-        if (field.tag == MODULE_TAG_REASON && !reason_decode(reader, module, reasons++, field.bytes))
+        if (field.tag == MODULE_TAG_REASON &&
+            !reason_decode(reader, module, reasons++, field.bytes))
             return false;
     return true;
 }

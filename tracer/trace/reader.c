@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 /* A batch stays in the first-level cache on its way to a view. */
-enum { BATCH_EVENTS = 128 };
+enum {
+    BATCH_EVENTS = 128
+};
 
 enum reading {
     /* The next snapshot gives the frames that were open before the file's first event. */
@@ -79,7 +81,8 @@ void scoped_trace_reader_close(struct trace_reader **reader)
     trace_reader_close(*reader);
 }
 
-static void reader_note_damage(struct trace_reader *reader, enum source_state state, uint64_t offset)
+static void reader_note_damage(struct trace_reader *reader, enum source_state state,
+                               uint64_t offset)
 {
     const char *name = reader->name;
     const char *reason = strerror(errno);
@@ -89,11 +92,11 @@ static void reader_note_damage(struct trace_reader *reader, enum source_state st
                                        ": its recording was interrupted, or is still going on",
                                        name, offset);
     else if (state == SOURCE_DAMAGED)
-        reader->damage = string_format("%s is damaged at byte %" PRIu64 ", and reading stopped there",
-                                       name, offset);
+        reader->damage = string_format(
+            "%s is damaged at byte %" PRIu64 ", and reading stopped there", name, offset);
     else
-        reader->damage = string_format("cannot read %s past byte %" PRIu64 ": %s", name, offset,
-                                       reason);
+        reader->damage =
+            string_format("cannot read %s past byte %" PRIu64 ": %s", name, offset, reason);
 }
 
 static bool is_metadata(enum section_kind kind)
@@ -210,7 +213,8 @@ static void reader_skim(struct trace_reader *reader, struct source *source)
         else if (state == SOURCE_GOOD)
             state = is_metadata(header.kind) ? reader_take_metadata(reader, source, &header)
                                              : source_read_body(source, &header, NULL);
-        if (state == SOURCE_GOOD && header.kind == SECTION_EVENTS && source->position > source->size)
+        if (state == SOURCE_GOOD && header.kind == SECTION_EVENTS &&
+            source->position > source->size)
             state = SOURCE_CUT;
 
         if (state != SOURCE_GOOD)
@@ -218,7 +222,8 @@ static void reader_skim(struct trace_reader *reader, struct source *source)
         if (state != SOURCE_GOOD || header.kind == SECTION_END)
             return;
         if (header.kind == SECTION_SNAPSHOT)
-            trace_outline_add(&reader->outline, (struct trace_chunk){offset, reader->outline.totals});
+            trace_outline_add(&reader->outline,
+                              (struct trace_chunk){offset, reader->outline.totals});
     }
 }
 

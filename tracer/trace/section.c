@@ -8,7 +8,9 @@
 #include <zstd.h>
 
 /* A smaller body would only grow. */
-enum { SMALLEST_COMPRESSED = 128 };
+enum {
+    SMALLEST_COMPRESSED = 128
+};
 
 /* How a run of bytes is compressed. */
 struct effort {
@@ -66,7 +68,8 @@ bool section_is_intact(const struct section_header *header, const uint8_t *store
     return section_checksum(header, stored) == header->checksum;
 }
 
-static struct section_header packer_begin(struct packer *packer, enum section_kind kind, size_t size)
+static struct section_header packer_begin(struct packer *packer, enum section_kind kind,
+                                          size_t size)
 {
     ARRAY_RESERVE(&packer->out, sizeof(struct section_header));
     packer->out.count += sizeof(struct section_header);

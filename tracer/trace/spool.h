@@ -7,7 +7,9 @@
 
 #include "tracer/trace/store.h"
 
-enum { SPOOL_BLOCKS = 8 };
+enum {
+    SPOOL_BLOCKS = 8
+};
 
 /* The sections that are written together, in this order. Empty ones are left out. */
 struct block {

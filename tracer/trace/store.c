@@ -32,7 +32,8 @@ static void store_write(struct store *store, struct bytes bytes)
     sigaddset(&fatal, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &fatal, &before);
     if (!write_all(store->fd, bytes)) {
-        error_fill(&store->error, ERROR_FAILURE, errno, "cannot write the trace to %s", store->name);
+        error_fill(&store->error, ERROR_FAILURE, errno, "cannot write the trace to %s",
+                   store->name);
         store->has_failed = true;
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
     }

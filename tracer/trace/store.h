@@ -2,7 +2,8 @@
  * The store: where packed sections go. That is a descriptor, or for a flight recorder, memory that
  * holds the newest chunks. Either way it knows its chunks, and so can end a trace with an index.
  *
- * One thread uses it at a time. After a failed write, `has_failed` stays set and nothing is written.
+ * One thread uses it at a time. After a failed write, `has_failed` stays set and nothing is
+ * written.
  */
 #pragma once
 
