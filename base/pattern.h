@@ -10,7 +10,9 @@
 #include "base/array.h"
 #include "base/error.h"
 
-enum { PATTERN_MAX_LENGTH = 4096 };
+enum {
+    PATTERN_MAX_LENGTH = 4096
+};
 
 struct pattern {
     /* As it was typed, less the spaces around it. */

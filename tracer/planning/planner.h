@@ -9,14 +9,14 @@
 #include "symbols/module.h"
 #include "tracer/planning/options.h"
 
+struct captures;
 struct catalog;
 struct planner;
 struct selection;
-struct values;
 
-/* The options, the catalog and `values` must outlive it. NULL after filling `error`. */
+/* The options, the catalog and the captures must outlive it. NULL after filling `error`. */
 struct planner *planner_create(const struct probe_options *options, struct catalog *catalog,
-                               struct values *values, struct error *error);
+                               struct captures *captures, struct error *error);
 void planner_destroy(struct planner *planner);
 
 /*
@@ -36,6 +36,7 @@ struct modules ARRAY_OF(struct module *);
 
 /* What one process has loaded. */
 struct program {
+    /* NULL if it cannot be read. */
     struct module *executable;
     /* All of them, the executable too; in the loader's order if that is known. */
     struct modules modules;
@@ -52,10 +53,13 @@ struct program {
 struct selection *planner_select(struct planner *planner, struct module *module,
                                  const struct program *program);
 
+/* False if an -A or --if has made no sense for a selected function, which was then left out. */
+MUST_CHECK bool planner_check(const struct planner *planner, struct error *error);
+
 enum pattern_role {
     PATTERN_PROBE,   /* as -P, but adds to what is selected now */
     PATTERN_UNPROBE, /* as -U; a later PATTERN_PROBE wins over it */
-    /* Selects these functions too, whatever -P and -U say: for --if, --start-at and their kin. */
+    /* Selects these functions too, whatever -P and -U say: for --start-at and its kin. */
     PATTERN_FORCE,
 };
 
@@ -68,6 +72,10 @@ size_t planner_newest_matches(const struct planner *planner);
 
 /* Sentences for the user, each to be freed. */
 struct sentences ARRAY_OF(char *);
+
+void sentences_free(struct sentences *sentences);
+/* Each as a `notice`. */
+void sentences_print_and_free(struct sentences *sentences);
 
 /* Appends what has come up since it was last asked: a refused debug file, a lack of DWARF. */
 void planner_take_notes(struct planner *planner, struct sentences *notes);

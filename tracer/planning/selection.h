@@ -7,6 +7,7 @@
 #pragma once
 
 #include "disasm/probe.h"
+#include "disasm/stubs/layout.h"
 #include "symbols/module.h"
 
 struct plan;
@@ -23,6 +24,8 @@ enum stop_reason {
     STOP_SIGNAL_ACTION,
     /* A static program's C library has set itself up: select it again, without `is_starting`. */
     STOP_STARTED,
+    /* A sanitizer is about to check for leaks, for which it needs ptrace itself. */
+    STOP_LEAK_CHECK,
     /* Reasons from here up belong to whoever adds the probe. */
     STOP_FIRST_FREE = 0x100,
 };
@@ -38,8 +41,11 @@ bool selection_has_calls(const struct selection *selection);
 /* By address. */
 const struct probes *selection_probes(const struct selection *selection);
 
-/* For the watch table: the probed entries, and the return sites that are armed in advance. */
-const struct addresses *selection_watched(const struct selection *selection);
+/* Whether the code sets the GS base, which stubs need for themselves. */
+bool selection_uses_gs(const struct selection *selection);
+
+/* For the watch table: WATCH_ENTRY, or WATCH_RETURN_SITE for the sites armed in advance. */
+const struct addresses *selection_watched(const struct selection *selection, enum watch_kind kind);
 
 /*
  * The probe for a return site that an escape missed. False if the site cannot be watched, because
@@ -62,6 +68,8 @@ struct plan_wishes {
     struct probes extras;
     struct addresses pinned;
     bool is_traps_only;
+    /* As in `struct plan_request`. */
+    size_t room;
 };
 
 /*
@@ -71,5 +79,5 @@ struct plan_wishes {
 const struct plan *selection_plan(struct selection *selection, const struct plan_wishes *wishes);
 void selection_release_plan(struct selection *selection, const struct plan *plan);
 
-/* Tells the catalog how the plan placed each function. Only the first call for a selection counts. */
+/* Tells the catalog how the plan placed each function. A function is counted only once. */
 void selection_account(struct selection *selection, const struct plan *plan);

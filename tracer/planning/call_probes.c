@@ -1,0 +1,242 @@
+/*
+ * The probes at call sites: library calls, and the return sites that are armed in advance.
+ *
+ * Arming a site late means a new plan and a stop of every thread, so where many functions may
+ * escape, every call that may end in unprobed code is armed now.
+ */
+#include "tracer/planning/library_calls.h"
+
+#include "tracer/planning/name_list.h"
+
+/* Up to this many escaping functions, late arming is cheaper than decoding the whole module. */
+enum {
+    FEW_ESCAPING = 16
+};
+
+static const char *const never_returning[] = {
+    "abort",           "exit",
+    "_exit",           "_Exit",
+    "quick_exit",      "pthread_exit",
+    "longjmp",         "_longjmp",
+    "siglongjmp",      "__longjmp_chk",
+    "__assert_fail",   "__stack_chk_fail*",
+    "__cxa_throw",     "__cxa_rethrow",
+    "_Unwind_Resume",  "_ZSt9terminatev",
+    "_ZSt??__throw_*", NULL,
+};
+
+static const char *const setjmp_names[] = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", NULL};
+
+/* The function whose calls are being probed. */
+struct caller {
+    struct draft *draft;
+    struct library_calls *calls;
+    const struct function *function;
+    bool is_go;
+};
+
+static bool is_call(const struct site *site)
+{
+    return site->kind == SITE_CALL || site->kind == SITE_INDIRECT_CALL;
+}
+
+/* After a call that does not return there may be padding, or another function. */
+static bool has_return_site(const struct caller *caller, const struct site *site)
+{
+    uint64_t next = site->file_address + site->length;
+    ARRAY_EACH(span, &caller->function->spans)
+        if (next > span->start && next < span->end)
+            return is_call(site);
+    return false;
+}
+
+static void add_return_site(const struct caller *caller, const struct site *site, uint32_t owner,
+                            struct return_site details)
+{
+    if (!has_return_site(caller, site))
+        return;
+    details.is_go = caller->is_go;
+    draft_add(caller->draft, site->file_address + site->length, RANK_RETURN_SITE, owner,
+              registry_return_site_probe(caller->draft->planner, details));
+}
+
+/* Returns the new target. */
+static uint32_t add_library_entry(const struct caller *caller, const struct site *site,
+                                  struct registration *registration, struct recipe condition)
+{
+    struct draft *draft = caller->draft;
+    uint32_t owner = (uint32_t)draft->selection->targets.count;
+    ARRAY_PUSH(&draft->selection->targets,
+               (struct target){
+                   .file_address = site->file_address,
+                   .kind = TRACED_LIBRARY_CALL,
+                   .function = caller->function,
+                   .name = catalog_function(draft->planner->catalog, registration->index)->name,
+                   .registration = registration,
+               });
+    struct probe probe = registry_entry_probe(draft->planner, registration);
+    probe.moment = PROBE_ON_BRANCH;
+    probe.condition = condition;
+    draft_add(draft, site->file_address, RANK_LIBRARY_CALL, owner, probe);
+
+    const struct function_state *state = draft_state(draft, caller->function);
+    if (!is_call(site) && !state->is_probed && !state->is_adopted)
+        draft_add(draft, site->file_address, RANK_ESCAPE, owner,
+                  draft_escape_probe(draft, caller->function, site));
+    return owner;
+}
+
+static void add_call_by_name(const struct caller *caller, const struct site *site,
+                             const struct callee *callee)
+{
+    bool is_setjmp = name_list_has(setjmp_names, callee->linkage_name);
+    if (callee->registration) {
+        uint32_t owner = add_library_entry(caller, site, callee->registration, (struct recipe){0});
+        if (!name_list_has(never_returning, callee->linkage_name))
+            add_return_site(
+                caller, site, owner,
+                (struct return_site){.callee = callee->registration, .is_landing = is_setjmp});
+    } else if (callee->may_be_probed && draft_is_dense(caller->draft)) {
+        add_return_site(caller, site, NO_TARGET, (struct return_site){0});
+    }
+    if (is_setjmp && !callee->registration && has_return_site(caller, site))
+        draft_add(
+            caller->draft, site->file_address + site->length, RANK_LANDING, NO_TARGET,
+            registry_mark_probe(caller->draft->planner, ROLE_LANDING, (struct recipe){0}, false));
+}
+
+static void add_direct(const struct caller *caller, const struct site *site)
+{
+    struct draft *draft = caller->draft;
+    const struct import *import = module_import_at_plt(draft->module, site->target);
+    if (import) {
+        add_call_by_name(caller, site, library_calls_to_import(caller->calls, import));
+        return;
+    }
+    const struct function *function =
+        module_function_at(draft->module, draft->choice->source, site->target);
+    if (!function || function->entry != site->target)
+        return;
+    const struct function_state *state = draft_state(draft, function);
+    if (!state->is_probed) {
+        add_call_by_name(caller, site, library_calls_to_function(caller->calls, function));
+    } else if (state->may_escape) {
+        const struct target *target = &draft->selection->targets.items[state->target];
+        add_return_site(
+            caller, site, NO_TARGET,
+            (struct return_site){.callee = target->registration, .may_end_others = true});
+    }
+}
+
+/* Appends the slot of each `mov slot(%rip), REGISTER`. A false find only costs a comparison. */
+static void find_loaded_slots(const struct caller *caller, enum register_number wanted,
+                              struct addresses *slots)
+{
+    enum {
+        LOAD_LENGTH = 7,
+        OPCODE_LOAD = 0x8b,
+        MODRM_RIP = 0x05,
+        MODRM_REGISTER_BITS = 0x38
+    };
+    ARRAY_EACH(span, &caller->function->spans) {
+        struct bytes code = module_bytes_at(caller->draft->module, span->start);
+        size_t size = LESSER(code.size, span->end - span->start);
+        for (size_t i = 0; i + LOAD_LENGTH <= size; i++) {
+            const uint8_t *at = code.data + i;
+            struct instruction load;
+            if (at[1] == OPCODE_LOAD && (at[2] & ~MODRM_REGISTER_BITS) == MODRM_RIP &&
+                instruction_decode((struct bytes){at, LOAD_LENGTH}, span->start + i, &load) &&
+                load.is_rip_relative && (load.rex & REX_W) &&
+                instruction_operands(&load).reg == wanted)
+                ARRAY_PUSH(slots, load.target);
+        }
+    }
+    ARRAY_SORT(slots, array_compare_keys);
+}
+
+/*
+ * Without a PLT, clang and rustc keep a library function's address in a register across a loop.
+ * The probe compares the register with the GOT slot, so no data flow has to be followed.
+ */
+static void add_calls_through_register(const struct caller *caller, const struct site *site)
+{
+    struct draft *draft = caller->draft;
+    struct instruction branch;
+    if (!analysis_decode(draft->analysis, site->file_address, &branch))
+        return;
+    struct operands operands = instruction_operands(&branch);
+    if (operands.is_memory)
+        return;
+
+    SCOPED_ARRAY struct addresses slots = {0};
+    find_loaded_slots(caller, operands.base, &slots);
+    ARRAY_EACH(slot, &slots) {
+        const struct import *import = module_import_at_slot(draft->module, *slot);
+        if (!import || (slot > slots.items && slot[-1] == *slot))
+            continue;
+        struct registration *callee = library_calls_to_import(caller->calls, import)->registration;
+        if (!callee)
+            continue;
+        struct step steps[] = {
+            {.kind = STEP_REGISTER, .operand = operands.base},
+            {.kind = STEP_FILE_ADDRESS, .operand = (int64_t)*slot},
+            {.kind = STEP_LOAD, .size = 8},
+            {.kind = STEP_EQUAL},
+        };
+        struct recipe condition = {pool_copy(&draft->planner->pool, steps, sizeof steps),
+                                   COUNT_OF(steps)};
+        add_return_site(caller, site, add_library_entry(caller, site, callee, condition),
+                        (struct return_site){0});
+    }
+}
+
+static void add_indirect(const struct caller *caller, const struct site *site, bool wants_libraries)
+{
+    struct draft *draft = caller->draft;
+    const struct import *import =
+        site->target ? module_import_at_slot(draft->module, site->target) : NULL;
+    if (import) {
+        add_call_by_name(caller, site, library_calls_to_import(caller->calls, import));
+        return;
+    }
+    if (!site->target && wants_libraries)
+        add_calls_through_register(caller, site);
+    if (draft->escaping_count && draft_is_dense(draft))
+        add_return_site(caller, site, NO_TARGET, (struct return_site){0});
+}
+
+static void add_calls_of(struct library_calls *calls, const struct function *function,
+                         bool wants_libraries)
+{
+    struct draft *draft = calls->draft;
+    struct caller caller = {draft, calls, function, function_is_go(draft->module, function)};
+    struct function_sites sites = analysis_sites(draft->analysis, function);
+    ARRAY_EACH(site, &sites) {
+        if (site->kind == SITE_CALL || site->kind == SITE_TAIL_JUMP ||
+            site->kind == SITE_CONDITIONAL_TAIL_JUMP)
+            add_direct(&caller, site);
+        else if (site->kind == SITE_INDIRECT_CALL || site->kind == SITE_INDIRECT_TAIL_JUMP)
+            add_indirect(&caller, site, wants_libraries);
+    }
+}
+
+void draft_add_calls(struct draft *draft)
+{
+    SCOPED(library_calls_deinit) struct library_calls calls = {.draft = draft};
+    bool wants_libraries = library_calls_are_wanted(&calls);
+    bool sweeps = wants_libraries || draft->escaping_count > FEW_ESCAPING || draft_is_dense(draft);
+    if (!sweeps && !draft->probed_count)
+        return;
+
+    draft_read_code(draft);
+    if (sweeps)
+        calls.glue = glue_of_module(draft->module, draft->choice->source);
+    ARRAY_EACH(function, &draft->functions) {
+        const struct function_state *state = draft_state(draft, function);
+        /* A fragment's frame is in place at its start, which would pass for glue. */
+        if (state->is_probed || state->is_adopted ||
+            (sweeps &&
+             (function->is_fragment || glue_of_function(&calls.glue, function) == GLUE_NONE)))
+            add_calls_of(&calls, function, wants_libraries);
+    }
+}

@@ -1,0 +1,115 @@
+/* Hooks: the places where the tracer itself must hear from a program. See `enum stop_reason`. */
+#include "tracer/planning/draft.h"
+
+#include "tracer/planning/code_search.h"
+#include "tracer/planning/ownership.h"
+
+#include <signal.h>
+
+/* `mov $13, %eax`, which is rt_sigaction, and `syscall`. */
+static const uint8_t sigaction_call[] = {0xb8, 0x0d, 0, 0, 0, 0x0f, 0x05};
+enum {
+    MOV_LENGTH = 5,
+    MOST_BEFORE_SYSCALL = 6
+};
+
+static const struct step sets_watched_action[] = {
+    {.kind = STEP_CONSTANT, .operand = 1 << SIGTRAP | 1 << SIGBUS | 1 << SIGSEGV},
+    {.kind = STEP_REGISTER, .operand = REGISTER_RDI},
+    {.kind = STEP_SHIFT_RIGHT},
+    {.kind = STEP_CONSTANT, .operand = 0},
+    {.kind = STEP_REGISTER, .operand = REGISTER_RSI},
+    {.kind = STEP_LESS, .operand = NUMBER_UNSIGNED},
+    {.kind = STEP_AND},
+};
+
+static const char *const leak_checks[] = {
+    "_ZN6__lsan11DoLeakCheckEv",
+    "__lsan_do_leak_check",
+    "__lsan_do_recoverable_leak_check",
+    "_ZN11__sanitizer12StopTheWorldEPFvRKNS_20SuspendedThreadsListEPvES3_",
+};
+
+static void add_hook(struct draft *draft, uint64_t file_address, enum stop_reason reason)
+{
+    struct probe probe = {.kind = PROBE_STOP, .event = reason};
+    if (reason == STOP_SIGNAL_ACTION)
+        probe.condition = (struct recipe){sets_watched_action, COUNT_OF(sets_watched_action)};
+    if (file_address)
+        draft_add(draft, file_address, RANK_HOOK, NO_TARGET, probe);
+}
+
+/* The `syscall` that follows within a few instructions, or 0. */
+static uint64_t find_syscall_after(struct module *module, uint64_t at)
+{
+    struct instruction instruction;
+    for (int i = 0; i < MOST_BEFORE_SYSCALL; i++, at = instruction_end(&instruction)) {
+        if (!instruction_decode(module_bytes_at(module, at), at, &instruction))
+            return 0;
+        if (instruction.flow != FLOW_ONWARD)
+            return memcmp(instruction.bytes, sigaction_call + MOV_LENGTH, 1) == 0 &&
+                           instruction.opcode == sigaction_call[MOV_LENGTH + 1]
+                       ? at
+                       : 0;
+    }
+    return 0;
+}
+
+/*
+ * A hook on the `mov` can be a jump. Where a compiler has put more after it, the arguments may not
+ * be ready until the `syscall`, which needs an int3; but that form is the last resort, since musl's
+ * abort has it too.
+ */
+static void add_sigaction_hooks(struct draft *draft)
+{
+    SCOPED_ARRAY struct addresses moves = {0};
+    module_find_code(draft->module, (struct bytes){sigaction_call, sizeof sigaction_call}, &moves);
+    ARRAY_EACH(move, &moves)
+        add_hook(draft, *move, STOP_SIGNAL_ACTION);
+    if (moves.count)
+        return;
+    module_find_code(draft->module, (struct bytes){sigaction_call, MOV_LENGTH}, &moves);
+    ARRAY_EACH(move, &moves)
+        add_hook(draft, find_syscall_after(draft->module, *move), STOP_SIGNAL_ACTION);
+}
+
+void draft_add_hooks(struct draft *draft)
+{
+    struct module *module = draft->module;
+    if (module_is_loader(module) || module_is_static_program(module))
+        add_hook(draft, draft_find_landmark(draft, "_dl_debug_state"), STOP_LOADER);
+    if (module_has_c_library(module) || module_facts(module)->is_go)
+        add_sigaction_hooks(draft);
+    if (draft_find_landmark(draft, "__lsan_do_leak_check"))
+        for (size_t i = 0; i < COUNT_OF(leak_checks); i++)
+            add_hook(draft, draft_find_landmark(draft, leak_checks[i]), STOP_LEAK_CHECK);
+}
+
+static void add_constructor_hooks(struct draft *draft, const struct glue *glue, const char *section)
+{
+    struct span table = module_section(draft->module, section);
+    uint64_t size =
+        LESSER(table.end - table.start, module_bytes_at(draft->module, table.start).size);
+    for (uint64_t slot = table.start; slot < table.start + size; slot += sizeof slot) {
+        uint64_t entry;
+        if (!module_pointer_at(draft->module, slot, &entry))
+            continue;
+        const struct function *function =
+            module_function_at(draft->module, draft->choice->source, entry);
+        if (function && glue_of_function(glue, function) == GLUE_NONE)
+            add_hook(draft, entry, STOP_STARTED);
+    }
+}
+
+/* The start-up shares memcpy and much else with the program, so no list of names could hide it. */
+bool draft_add_start_hooks(struct draft *draft)
+{
+    uint64_t entry = draft_find_landmark(draft, "main");
+    if (!entry || module_facts(draft->module)->is_go)
+        return false;
+    add_hook(draft, entry, STOP_STARTED);
+    struct glue glue = glue_of_module(draft->module, draft->choice->source);
+    add_constructor_hooks(draft, &glue, ".preinit_array");
+    add_constructor_hooks(draft, &glue, ".init_array");
+    return true;
+}

@@ -1,0 +1,15 @@
+/*
+ * IFUNCs: which functions a resolver can return, read from its code.
+ *
+ * Probing all of them needs no code to run in the process, and is right on any processor.
+ */
+#pragma once
+
+#include "symbols/functions.h"
+
+/* Appends them, perhaps more than once. It finds none where the resolver reads a table. */
+void ifunc_find_implementations(struct module *module, enum function_source source,
+                                const struct function *resolver, struct function_list *found);
+
+/* Whether `linkage_name`, one of a resolver's names, is the IFUNC's and not the resolver's own. */
+bool ifunc_has_name(struct module *module, const char *linkage_name);

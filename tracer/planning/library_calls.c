@@ -1,0 +1,128 @@
+#include "tracer/planning/library_calls.h"
+
+#include "tracer/planning/ownership.h"
+
+struct provider {
+    /* NULL if no module that is loaded defines it. */
+    struct module *module;
+    struct standing standing;
+    uint64_t file_address;
+};
+
+/* An own module wins wherever it is in the order, which is not always known. */
+static struct provider find_provider(const struct draft *draft, const char *name)
+{
+    struct provider found = {0};
+    ARRAY_EACH(module, &draft->program->modules) {
+        struct symbol symbol;
+        if (module_is_vdso(*module) || !module_find_export(*module, name, &symbol))
+            continue;
+        struct standing standing = planner_standing(draft->planner, *module, draft->program);
+        if (!found.module || (standing.is_own && !found.standing.is_own))
+            found = (struct provider){*module, standing, symbol.file_address};
+    }
+    return found;
+}
+
+static bool takes_any(const struct draft *draft)
+{
+    return draft->standing.is_own && !draft->planner->options->no_library_calls;
+}
+
+/* A pattern's module is the library's; but `-U '*@caller'` leaves a caller wholly alone. */
+static bool bears_on(const struct draft *draft, const struct rule *rule, struct module *library)
+{
+    const struct pattern *pattern = &rule->pattern;
+    if (!rule_selects(rule) && strcmp(pattern->name, "*") == 0 &&
+        pattern_matches_module(pattern, module_facts(draft->module)->path))
+        return true;
+    return library ? pattern_matches_module(pattern, module_facts(library)->path)
+                   : !pattern->module;
+}
+
+static bool is_selected(const struct draft *draft, const char *name, struct module *library)
+{
+    SCOPED_ARRAY struct rules rules = {0};
+    ARRAY_EACH(rule, &draft->planner->rules)
+        if (bears_on(draft, *rule, library))
+            ARRAY_PUSH(&rules, *rule);
+    struct ruling ruling = rules_judge_name(&rules, name);
+    return takes_any(draft) && ruling_selects(ruling, draft->planner->selects_all) &&
+           (!glue_is_import(name) || ruling_is_by_name(ruling));
+}
+
+static struct callee *add_callee(struct library_calls *calls, uint64_t address, const char *name)
+{
+    struct callee *callee = POOL_NEW(&calls->pool, struct callee);
+    callee->linkage_name = name ?: "";
+    map_put(&calls->callees, address, callee);
+    return callee;
+}
+
+const struct callee *library_calls_to_import(struct library_calls *calls,
+                                             const struct import *import)
+{
+    struct callee *callee = map_get(&calls->callees, import->slot);
+    if (callee)
+        return callee;
+    callee = add_callee(calls, import->slot, import->name);
+    if (import->resolver || !import->name) {
+        callee->may_be_probed = true;
+        return callee;
+    }
+
+    struct draft *draft = calls->draft;
+    struct provider provider = find_provider(draft, import->name);
+    if (provider.module) {
+        const struct choice *choice =
+            choice_for_module(draft->planner, provider.module, provider.standing);
+        callee->may_be_probed = choice_covers(choice, provider.file_address);
+    }
+    if (!provider.standing.is_own && !callee->may_be_probed &&
+        is_selected(draft, import->name, provider.module))
+        callee->registration = registry_library_call(draft->planner, draft->record, import->slot,
+                                                     import->name, provider.module);
+    return callee;
+}
+
+const struct callee *library_calls_to_function(struct library_calls *calls,
+                                               const struct function *function)
+{
+    struct callee *callee = map_get(&calls->callees, function->entry);
+    if (callee)
+        return callee;
+    callee = add_callee(calls, function->entry, function->linkage_name);
+
+    struct draft *draft = calls->draft;
+    if (calls->glue.module && glue_of_function(&calls->glue, function) == GLUE_LIBRARY) {
+        callee->linkage_name = glue_library_name(function);
+        if (is_selected(draft, callee->linkage_name, draft->module))
+            callee->registration = registry_library_call(
+                draft->planner, draft->record, function->entry, callee->linkage_name, NULL);
+    }
+    return callee;
+}
+
+bool library_calls_are_wanted(struct library_calls *calls)
+{
+    struct draft *draft = calls->draft;
+    if (!takes_any(draft) || draft->planner->selects_all)
+        return takes_any(draft);
+
+    struct imports imports = module_imports(draft->module);
+    SCOPED_ARRAY struct rules selecting = {0};
+    ARRAY_EACH(rule, &draft->planner->rules)
+        if (rule_selects(*rule) && !(*rule)->pattern.module)
+            ARRAY_PUSH(&selecting, *rule);
+    ARRAY_EACH(import, &imports)
+        if (import->name && rules_any_matches_name(&selecting, import->name) &&
+            library_calls_to_import(calls, import)->registration)
+            return true;
+    return false;
+}
+
+void library_calls_deinit(struct library_calls *calls)
+{
+    map_deinit(&calls->callees);
+    pool_deinit(&calls->pool);
+}
