@@ -21,5 +21,8 @@ struct processor {
 /* Whether `emulate` knows it, and so can fail only for want of memory. */
 bool emulate_knows(const struct instruction *instruction);
 
+/* What `push` does. False, with nothing changed, if the stack cannot be written. */
+MUST_CHECK bool emulate_push(const struct processor *processor, uint64_t value);
+
 /* Runs an instruction that was decoded at rip. False, with nothing changed, if it cannot. */
 MUST_CHECK bool emulate(const struct instruction *instruction, struct processor *processor);

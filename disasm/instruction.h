@@ -41,7 +41,6 @@ enum {
     PREFIX_GS = 8,
     PREFIX_REPEAT = 16,
     PREFIX_LOCK = 32,
-    PREFIX_NOTRACK = 64,
 };
 
 enum {

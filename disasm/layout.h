@@ -13,6 +13,7 @@
 
 #include "disasm/emulate.h"
 #include "disasm/plan.h"
+#include "disasm/stubs/probe_code.h"
 
 struct layout {
     const struct plan *plan;
@@ -51,7 +52,7 @@ struct place {
      * PROBE: the end of the probe's code.
      */
     uint64_t resume;
-    /* PROBE: where its code starts, and which it is. */
+    /* PROBE: where its code starts, and which it is; neither in a routine that probes share. */
     uint64_t start;
     const struct probe *probe;
     /*
@@ -65,6 +66,10 @@ struct place {
 
 /* PLACE_ORIGINAL for any address that the plan has nothing to do with. */
 struct place layout_locate(const struct layout *layout, uint64_t address);
+
+/* As `probe_code_unwind`. False for a probe whose code is a bare int3, which needs none. */
+MUST_CHECK bool layout_unwind(const struct layout *layout, const struct machine *machine,
+                              struct user_regs_struct *registers, struct unwound_probe *unwound);
 
 enum copy_point {
     BEFORE_PROBES, /* for a thread that has yet to reach the instruction */
@@ -88,5 +93,6 @@ enum advance {
  * must not be in the middle of a probe's code. If it starts at PLACE_TRAP it goes through that
  * door, but it stops at the next one. With no memory callbacks it makes no system call, and leaves
  * `push` and `ret` to the thread: that is quickest, and right unless the plan had a `room`.
+ * No loop lies wholly in the stubs, so this ends, and so does stepping a thread out of them.
  */
 enum advance layout_advance(const struct layout *layout, struct processor *processor);

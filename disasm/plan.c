@@ -1,0 +1,240 @@
+#include "disasm/plan_tables.h"
+
+/* Why a probe cannot be placed here, or NULL. */
+static const char *check_site(struct analysis *analysis, uint64_t file_address)
+{
+    struct instruction instruction;
+    if (!span_holds(analysis->text, file_address) ||
+        !analysis_decode(analysis, file_address, &instruction))
+        return "there is no instruction at its address";
+    if (!can_be_copied(&instruction))
+        return "its instruction cannot run anywhere else";
+    if (survey_marks(analysis, file_address) & MARK_START)
+        return NULL;
+
+    const struct function *function = survey_function_at(analysis, file_address);
+    if (function) {
+        const char *problem = analysis_sites(analysis, function).problem;
+        return problem ? problem : "its address is in the middle of an instruction";
+    }
+    survey_mark(analysis, file_address, MARK_START | MARK_ENTERED);
+    return NULL;
+}
+
+/* A stable radix sort: with qsort this would be a fifth of all the planning. */
+static void sort_probes(struct draft *draft)
+{
+    enum {
+        BITS = 11
+    };
+    struct span text = draft->analysis->text;
+    size_t count = draft->sorted.count;
+    struct sorted_probe *from = draft->sorted.items;
+    struct sorted_probe *to = memory_allocate(count + 1, sizeof(*to));
+    for (unsigned shift = 0; (text.end - text.start) >> shift; shift += BITS) {
+        uint32_t starts[(1 << BITS) + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[((from[i].file_address - text.start) >> shift) % (1 << BITS) + 1]++;
+        for (size_t digit = 1; digit < COUNT_OF(starts); digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[((from[i].file_address - text.start) >> shift) % (1 << BITS)]++] = from[i];
+        draft->sorted.items = to;
+        to = from;
+        from = draft->sorted.items;
+    }
+    draft->sorted.capacity = count;
+    free(to);
+}
+
+/* Each probe that can be placed at all starts as a trap. */
+static void admit_probes(struct draft *draft)
+{
+    ARRAY_RESERVE(&draft->sorted, draft->request->probe_count);
+    for (size_t i = 0; i < draft->request->probe_count; i++) {
+        uint64_t file_address = draft->probes[i].file_address;
+        const char *refusal = check_site(draft->analysis, file_address);
+        draft->placements[i] = (struct placement){refusal ? TACTIC_NONE : TACTIC_TRAP, refusal};
+        if (!refusal)
+            ARRAY_PUSH(&draft->sorted, (struct sorted_probe){file_address, i});
+    }
+    sort_probes(draft);
+}
+
+static void note_change(struct plan_tables *tables, uint64_t start, uint64_t end)
+{
+    if (tables->changed.count &&
+        ROUND_DOWN(start, PAGE_BYTES) <= ROUND_UP(ARRAY_LAST(&tables->changed).end, PAGE_BYTES))
+        ARRAY_LAST(&tables->changed).end = GREATER(ARRAY_LAST(&tables->changed).end, end);
+    else
+        ARRAY_PUSH(&tables->changed, (struct span){start, end});
+}
+
+static void add_patch(struct plan_tables *tables, struct patch patch)
+{
+    ARRAY_PUSH(&tables->patches, patch);
+    note_change(tables, patch.file_address, patch.file_address + patch.size);
+}
+
+static void add_door(const struct draft *draft, struct plan_tables *tables, uint64_t at)
+{
+    uint64_t end = at + 1;
+    switch (draft_door(draft, at)) {
+    case DOOR_NONE:
+        break;
+    case DOOR_JUMP:
+        add_patch(tables, (struct patch){at, at, 0, PATCH_JUMP, JUMP_SIZE});
+        break;
+    case DOOR_AFTER_ENDBR64:
+        add_patch(tables, (struct patch){at + ENDBR64_SIZE, at, 0, PATCH_HOP, JUMP_SIZE});
+        break;
+    case DOOR_SHORT_JUMP:
+        add_patch(tables, (struct patch){at, at, draft_partner(draft, at), PATCH_SHORT_JUMP,
+                                         SHORT_JUMP_SIZE});
+        break;
+    case DOOR_HOP:
+        add_patch(tables, (struct patch){at, draft_partner(draft, at), 0, PATCH_HOP, JUMP_SIZE});
+        break;
+    case DOOR_CALL:
+        while (!(survey_marks(draft->analysis, end) & MARK_RETURN_SITE) &&
+               draft_state(draft, end) & BYTE_MOVED)
+            end++;
+        add_patch(tables, (struct patch){at, at, 0, PATCH_CALL, end - at});
+        break;
+    case DOOR_TRAP:
+        add_patch(tables, (struct patch){at, at, 0, PATCH_TRAP, 1});
+        break;
+    }
+}
+
+static void add_instruction(const struct draft *draft, struct plan_tables *tables, uint64_t at)
+{
+    unsigned state = draft_state(draft, at);
+    enum door door = draft_door(draft, at);
+    bool is_copied = state & BYTE_MOVED || door == DOOR_TRAP;
+    struct instruction instruction;
+    if (!(is_copied || state & BYTE_RETARGETED) ||
+        !analysis_decode(draft->analysis, at, &instruction))
+        return;
+
+    uint64_t end = instruction_end(&instruction);
+    if (is_copied) {
+        ARRAY_PUSH(&tables->copies, (struct copy){.file_address = at,
+                                                  .length = instruction.length,
+                                                  .door = door == DOOR_HOP ? DOOR_NONE : door});
+        note_change(tables, at, end);
+    } else if (instruction.flow == FLOW_INDIRECT_CALL) {
+        add_patch(tables, (struct patch){at, at, 0, PATCH_CALL, instruction.length});
+    } else {
+        add_patch(tables,
+                  (struct patch){end - sizeof(int32_t), at, 0, PATCH_DISTANCE, sizeof(int32_t)});
+    }
+}
+
+/* Turns the states of the bytes into tables. */
+static void list_changes(const struct draft *draft, struct plan_tables *tables)
+{
+    const struct analysis *analysis = draft->analysis;
+    size_t size = analysis->text.end - analysis->text.start;
+    for (size_t offset = 0; offset < size; offset++) {
+        if (!draft->touched_pages[offset / PAGE_BYTES]) {
+            offset |= PAGE_BYTES - 1;
+            continue;
+        }
+        uint64_t word;
+        memcpy(&word, draft->states + offset, sizeof(word));
+        if (!word) {
+            offset += sizeof(word) - 1;
+            continue;
+        }
+        offset += __builtin_ctzl(word) / 8;
+        if (analysis->marks[offset] & MARK_START)
+            add_instruction(draft, tables, analysis->text.start + offset);
+        if (draft->states[offset] & BYTE_DOOR_MASK)
+            add_door(draft, tables, analysis->text.start + offset);
+    }
+}
+
+static struct span find_reach(const struct plan_tables *tables)
+{
+    if (!tables->changed.count)
+        return (struct span){tables->text_start, tables->text_start};
+    /* Signed, because an operand may name an address below the module. */
+    int64_t lowest = tables->changed.items[0].start, highest = ARRAY_LAST(&tables->changed).end;
+    ARRAY_EACH(reference, &tables->assembler.references) {
+        lowest = LESSER(lowest, (int64_t)reference->file_address);
+        highest = GREATER(highest, (int64_t)reference->file_address);
+    }
+    return (struct span){lowest, highest};
+}
+
+struct plan *plan_create(struct analysis *analysis, const struct plan_request *request)
+{
+    struct plan_tables *tables = NEW(struct plan_tables);
+    size_t count = request->probe_count;
+    tables->text_start = analysis->text.start;
+    tables->probes = count ? memory_copy(request->probes, count * sizeof(struct probe)) : NULL;
+    tables->placements = memory_allocate(count + 1, sizeof(struct placement));
+    tables->probe_code = probe_code_create();
+
+    size_t text_size = analysis->text.end - analysis->text.start;
+    struct draft draft = {
+        .analysis = analysis,
+        .request = request,
+        .probes = tables->probes,
+        .placements = tables->placements,
+        .states = memory_allocate(text_size + sizeof(uint64_t), 1),
+        .touched_pages = memory_allocate(text_size / PAGE_BYTES + 1, sizeof(bool)),
+    };
+    if (request->traps_only || request->room)
+        for (size_t i = 0; i < count; i++)
+            analysis_is_instruction(analysis, request->probes[i].file_address);
+    else
+        survey_settle(analysis, request->probes, count);
+    admit_probes(&draft);
+    draft_apply_tactics(&draft);
+    list_changes(&draft, tables);
+    size_t stubs_size = relocate_copies(&draft, tables);
+    tables->reach = find_reach(tables);
+
+    free(draft.states);
+    free(draft.touched_pages);
+    ARRAY_FREE(&draft.sorted);
+    ARRAY_FREE(&draft.changes);
+    map_deinit(&draft.partners);
+
+    struct plan *plan = NEW(struct plan);
+    *plan = (struct plan){
+        .probes = tables->probes,
+        .placements = tables->placements,
+        .probe_count = count,
+        .stubs_size = stubs_size,
+        .changed = {tables->changed.items, tables->changed.count},
+        .tables = tables,
+    };
+    return plan;
+}
+
+void plan_destroy(struct plan *plan)
+{
+    if (!plan)
+        return;
+    struct plan_tables *tables = plan->tables;
+    ARRAY_FREE(&tables->copies);
+    ARRAY_FREE(&tables->patches);
+    ARRAY_FREE(&tables->pieces);
+    ARRAY_FREE(&tables->slots);
+    ARRAY_FREE(&tables->changed);
+    assembler_deinit(&tables->assembler);
+    probe_code_destroy(tables->probe_code);
+    free(tables->probes);
+    free(tables->placements);
+    free(tables);
+    free(plan);
+}
+
+bool plan_respects(const struct plan *plan, uint64_t file_address)
+{
+    const struct copy *copy = copy_at(plan->tables, file_address);
+    return !copy || copy->file_address != file_address || copy->door != DOOR_NONE;
+}
