@@ -1,0 +1,1 @@
+calltap_folder(events USES base symbols stubs)
