@@ -10,19 +10,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static _Noreturn void child_execute(int channel, char *const *command, const sigset_t *signal_mask)
+struct inheritance inheritance_capture(void)
+{
+    struct inheritance inheritance = {.process_group = getpgrp()};
+    sigprocmask(SIG_BLOCK, NULL, &inheritance.signal_mask);
+    sigaction(SIGCHLD, NULL, &inheritance.child_action);
+    getrlimit(RLIMIT_NOFILE, &inheritance.open_files);
+    return inheritance;
+}
+
+static _Noreturn void child_execute(int channel, char *const *command,
+                                    const struct inheritance *inheritance)
 {
     char is_seized;
     if (read(channel, &is_seized, 1) == 1) {
-        sigprocmask(SIG_SETMASK, signal_mask, NULL);
+        setpgid(0, inheritance->process_group);
+        setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+        sigaction(SIGCHLD, &inheritance->child_action, NULL);
+        sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
         execvp(command[0], command);
         send(channel, &errno, sizeof errno, MSG_NOSIGNAL);
     }
     _exit(1);
 }
 
-bool launch_start(struct launch *launch, char *const *command, const sigset_t *signal_mask,
-                  struct error *error)
+bool launch_start(struct launch *launch, char *const *command,
+                  const struct inheritance *inheritance, struct error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -31,7 +44,7 @@ bool launch_start(struct launch *launch, char *const *command, const sigset_t *s
     *launch = (struct launch){command[0], fork(), ends[0]};
     if (launch->pid == 0) {
         close(ends[0]);
-        child_execute(ends[1], command, signal_mask);
+        child_execute(ends[1], command, inheritance);
     }
     int code = launch->pid < 0 || !ptrace_seize(launch->pid) ? errno : 0;
     close(ends[1]);

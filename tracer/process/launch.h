@@ -1,15 +1,25 @@
 /*
  * Starting a program under ptrace.
  *
- * The program gets the descriptors, environment, limits, signal settings and process group that the
- * caller has, so the caller changes none of those until it has launched.
+ * The program gets the descriptors, environment, limits, signal settings and process group that it
+ * would have had from the shell. The few of those that we change for ourselves are put back for it.
  */
 #pragma once
 
 #include "base/error.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
+
+struct inheritance {
+    sigset_t signal_mask;
+    struct sigaction child_action;
+    struct rlimit open_files;
+    pid_t process_group;
+};
+
+struct inheritance inheritance_capture(void);
 
 struct launch {
     const char *program;
@@ -19,11 +29,11 @@ struct launch {
 };
 
 /*
- * Forks a child, seizes it, and lets it exec `command` with `signal_mask`. Its first report is the
+ * Forks a child, seizes it, and lets it exec `command`. Its first report is the
  * exec, or its end.
  */
 MUST_CHECK bool launch_start(struct launch *launch, char *const *command,
-                             const sigset_t *signal_mask, struct error *error);
+                             const struct inheritance *inheritance, struct error *error);
 
 /* Once the child has reported its exec or its end: whether the exec worked. */
 MUST_CHECK bool launch_finish(struct launch *launch, struct error *error);

@@ -11,6 +11,8 @@
 
 /* Above any vm.mmap_min_addr in use, so that a null pointer still faults. */
 static const uint64_t LOWEST_ADDRESS = 0x10000;
+/* AddressSanitizer will want everything from about here up to be free. */
+static const uint64_t SANITIZER_SHADOW = 0x7fff0000;
 static const uint64_t DISPLACEMENT_REACH = INT32_MAX - PAGE_BYTES;
 
 static struct mapping mapping_parse(char *line)
@@ -64,10 +66,12 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 uint64_t maps_room_near(const struct maps *maps, uint64_t start, uint64_t end, size_t size)
 {
     uint64_t below = 0, above = 0, gap_start = LOWEST_ADDRESS;
+    uint64_t highest = end < SANITIZER_SHADOW ? SANITIZER_SHADOW
+                                              : ROUND_DOWN(start + DISPLACEMENT_REACH, PAGE_BYTES);
     ARRAY_EACH(next, maps) {
         if (strcmp(next->path, "[stack]") == 0)
             break;
-        uint64_t gap_end = LESSER(next->start, ROUND_DOWN(start + DISPLACEMENT_REACH, PAGE_BYTES));
+        uint64_t gap_end = LESSER(next->start, highest);
         if (gap_end >= gap_start + size) {
             uint64_t room = gap_end - size;
             if (room >= start)

@@ -54,6 +54,13 @@ static uint64_t status_number(const struct buffer *status, const char *label, in
     return strtoull(status_field(status, label), NULL, base);
 }
 
+static uint64_t status_second_number(const struct buffer *status, const char *label)
+{
+    const char *field = status_field(status, label);
+    const char *second = *field ? strchr(field + 1, '\t') : NULL;
+    return second ? strtoull(second, NULL, 10) : 0;
+}
+
 bool procfs_status(pid_t tid, struct thread_status *status)
 {
     SCOPED_ARRAY struct buffer text = {0};
@@ -67,15 +74,23 @@ bool procfs_status(pid_t tid, struct thread_status *status)
     status->pid = (pid_t)status_number(&text, "\nTgid:", 10);
     status->parent = (pid_t)status_number(&text, "\nPPid:", 10);
     status->tracer = (pid_t)status_number(&text, "\nTracerPid:", 10);
-    char *next_user;
-    status->user = strtoul(status_field(&text, "\nUid:"), &next_user, 10);
-    status->effective_user = strtoul(next_user, NULL, 10);
+    status->user = status_number(&text, "\nUid:", 10);
+    status->effective_user = status_second_number(&text, "\nUid:");
+    status->effective_group = status_second_number(&text, "\nGid:");
     status->ignored = status_number(&text, "\nSigIgn:", 16);
     status->caught = status_number(&text, "\nSigCgt:", 16);
     status->seccomp_mode = status_number(&text, "\nSeccomp:", 10);
     status->seccomp_filters = status_number(&text, "\nSeccomp_filters:", 10);
     status->has_no_new_privileges = status_number(&text, "\nNoNewPrivs:", 10);
+    status->locks_memory = status_number(&text, "\nVmLck:", 10);
     return true;
+}
+
+void procfs_name(pid_t tid, char name[THREAD_NAME_SIZE])
+{
+    SCOPED_FD int fd = procfs_open(tid, "comm", O_RDONLY);
+    ssize_t size = read(fd, name, THREAD_NAME_SIZE);
+    name[size > 0 ? size - 1 : 0] = '\0';
 }
 
 uint64_t procfs_auxiliary(pid_t tid, uint64_t type)

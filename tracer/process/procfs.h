@@ -18,10 +18,11 @@ struct thread_status {
     char state;
     pid_t pid, parent, tracer;
     uid_t user, effective_user;
+    gid_t effective_group;
     /* Sets of signals: see `signal_bit`. */
     uint64_t ignored, caught;
     unsigned seccomp_mode, seccomp_filters;
-    bool has_no_new_privileges;
+    bool has_no_new_privileges, locks_memory;
 };
 
 static inline uint64_t signal_bit(int signal)
@@ -39,6 +40,12 @@ bool procfs_read(pid_t tid, const char *name, struct buffer *contents);
 char *procfs_link(pid_t tid, const char *name);
 
 bool procfs_status(pid_t tid, struct thread_status *status);
+
+enum {
+    THREAD_NAME_SIZE = 16
+};
+/* Empty if it cannot be read. */
+void procfs_name(pid_t tid, char name[THREAD_NAME_SIZE]);
 
 /* An entry of the auxiliary vector, such as AT_ENTRY; 0 if there is none. */
 uint64_t procfs_auxiliary(pid_t tid, uint64_t type);

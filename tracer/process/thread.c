@@ -250,15 +250,26 @@ static struct iovec remote_range(uint64_t address, size_t size)
     return range;
 }
 
+/* A process that makes itself undumpable closes the first way in, but not a file that is open. */
+static bool is_forbidden(ssize_t result)
+{
+    return result < 0 && (errno == EPERM || errno == ENOSYS);
+}
+
 size_t thread_read(const struct thread *thread, uint64_t address, void *out, size_t size)
 {
     struct iovec local = {out, size}, remote = remote_range(address, size);
     ssize_t count = process_vm_readv(thread->tid, &local, 1, &remote, 1, 0);
+    if (is_forbidden(count))
+        count = pread(thread->memory, out, size, (off_t)address);
     return count < 0 ? 0 : count;
 }
 
 bool thread_write(const struct thread *thread, uint64_t address, const void *bytes, size_t size)
 {
     struct iovec local = {(void *)bytes, size}, remote = remote_range(address, size);
-    return process_vm_writev(thread->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    ssize_t count = process_vm_writev(thread->tid, &local, 1, &remote, 1, 0);
+    if (is_forbidden(count))
+        count = pwrite(thread->memory, bytes, size, (off_t)address);
+    return count == (ssize_t)size;
 }

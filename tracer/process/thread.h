@@ -24,6 +24,8 @@ struct signals ARRAY_OF(siginfo_t);
 struct thread {
     pid_t tid, pid;
     struct waiter *waiter;
+    /* Its address space's /proc/PID/mem. */
+    int memory;
     enum thread_state state;
 
     /* While it is stopped. Changes to `registers` take effect when it runs. */
@@ -41,6 +43,11 @@ void thread_deinit(struct thread *thread);
 
 /* Takes note of a stop. False if the thread has been killed since. */
 bool thread_stopped(struct thread *thread, struct stop stop);
+
+static inline bool thread_is_64_bit(const struct thread *thread)
+{
+    return thread->registers.cs == 0x33;
+}
 
 /* At a STOP_SIGNAL, the signal as its sender sent it. */
 bool thread_signal(struct thread *thread, siginfo_t *signal);

@@ -1,15 +1,16 @@
 #include "tracer/process/waiter.h"
 
+#include "base/monotonic.h"
 #include "tracer/process/ptrace.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-/* Waking from a blocking wait costs more than a thread takes to run a few instructions. */
 enum {
-    POLLS_BEFORE_SLEEP = 64
+    SPIN_NS = 60000,
+    MOST_MISSES = 4,
+    SPIN_RETRY_PERIOD = 32
 };
 
 static enum stop_kind stop_kind_of(int status)
@@ -51,11 +52,13 @@ static bool waiter_collect(struct waiter *waiter, int flags)
     if (tid <= 0)
         return false;
 
-    struct stop stop = {tid, STOP_EXITED, status};
+    struct stop stop = {tid, STOP_EXITED, status, ""};
     if (WIFSTOPPED(status))
-        stop = (struct stop){tid, stop_kind_of(status), WSTOPSIG(status)};
-    if (stop.kind == STOP_EXITING)
+        stop = (struct stop){tid, stop_kind_of(status), WSTOPSIG(status), ""};
+    if (stop.kind == STOP_EXITING) {
+        procfs_name(tid, stop.name);
         ptrace_resume(tid, PACE_FREE, 0);
+    }
     if (stop_is_final(stop.kind))
         waiter_forget(waiter, tid);
     ARRAY_PUSH(&waiter->queue, stop);
@@ -75,27 +78,52 @@ void waiter_deinit(struct waiter *waiter)
 
 bool waiter_poll(struct waiter *waiter, struct stop *stop)
 {
-    if (waiter->taken == waiter->queue.count) {
-        waiter->taken = waiter->queue.count = 0;
+    if (!waiter->taken)
         waiter_collect_all(waiter);
-    }
-    if (waiter->taken == waiter->queue.count)
+    if (!waiter_has_queue(waiter))
         return false;
     *stop = waiter->queue.items[waiter->taken++];
+    if (!waiter_has_queue(waiter))
+        waiter->taken = waiter->queue.count = 0;
+    return true;
+}
+
+/*
+ * A thread often stops again sooner than we could fall asleep and be woken. But where it has to
+ * wait for our processor, spinning only delays it; so after some misses we seldom try.
+ */
+bool waiter_spin(struct waiter *waiter)
+{
+    if (waiter->misses++ >= MOST_MISSES && waiter->misses % SPIN_RETRY_PERIOD)
+        return false;
+    for (uint64_t deadline = monotonic_ns() + SPIN_NS; !waiter_collect(waiter, WNOHANG);) {
+        if (waiter->is_alone || monotonic_ns() > deadline)
+            return false;
+    }
+    waiter->misses = 0;
     return true;
 }
 
 struct stop waiter_await(struct waiter *waiter, pid_t tid)
 {
-    for (unsigned polls = 0;; polls++) {
-        if (!waiter_collect(waiter, polls < POLLS_BEFORE_SLEEP ? WNOHANG : 0)) {
-            if (waiter->is_alone)
-                return (struct stop){tid, STOP_EXITING, 0};
-            sched_yield();
-        } else if (ARRAY_LAST(&waiter->queue).tid == tid) {
+    while (!waiter->is_alone) {
+        if ((waiter_spin(waiter) || waiter_collect(waiter, 0)) &&
+            ARRAY_LAST(&waiter->queue).tid == tid)
             return waiter->queue.items[--waiter->queue.count];
-        }
     }
+    return (struct stop){tid, STOP_EXITING, 0, ""};
+}
+
+bool waiter_expects(const struct waiter *waiter, pid_t tid)
+{
+    siginfo_t ignored;
+    if (waitid(P_PID, tid, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+        return true;
+    for (size_t index = waiter->taken; index < waiter->queue.count; index++) {
+        if (waiter->queue.items[index].tid == tid)
+            return true;
+    }
+    return false;
 }
 
 void waiter_defer(struct waiter *waiter, struct stop stop)

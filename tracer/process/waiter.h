@@ -6,10 +6,7 @@
  */
 #pragma once
 
-#include "base/array.h"
-
-#include <stdbool.h>
-#include <sys/types.h>
+#include "tracer/process/procfs.h"
 
 enum stop_kind {
     /* A signal is about to be delivered, or an int3 or a single step has raised one. */
@@ -41,11 +38,14 @@ struct stop {
     enum stop_kind kind;
     /* The signal; for STOP_EXITED, the wait status. */
     int code;
+    /* For STOP_EXITING: what the thread was called in the end. */
+    char name[THREAD_NAME_SIZE];
 };
 
 struct waiter {
     ARRAY(struct stop) queue;
     size_t taken;
+    unsigned misses;
     /* We have no tracee and no child left. */
     bool is_alone;
 };
@@ -54,6 +54,17 @@ void waiter_deinit(struct waiter *waiter);
 
 /* The next report, if there is one already. Every ready thread is served before any is again. */
 bool waiter_poll(struct waiter *waiter, struct stop *stop);
+
+static inline bool waiter_has_queue(const struct waiter *waiter)
+{
+    return waiter->taken < waiter->queue.count;
+}
+
+/* Whether the end of this thread is still to be taken from the waiter. */
+bool waiter_expects(const struct waiter *waiter, pid_t tid);
+
+/* Polls for some microseconds; true if that has brought a report. */
+bool waiter_spin(struct waiter *waiter);
 
 /* The next report of a thread that has just been resumed for a moment. */
 struct stop waiter_await(struct waiter *waiter, pid_t tid);

@@ -1,0 +1,1 @@
+calltap_folder(probes USES process planning events stacks)

@@ -1,0 +1,69 @@
+/*
+ * A task: a thread in an address space, with its ring and its place in the trace.
+ *
+ * A stopped task's rip is either where the thread really is, perhaps in a stub, or has been brought
+ * back to the original code. Only the second means anything once the plans change, or to a user.
+ */
+#pragma once
+
+#include "tracer/probes/space.h"
+#include "tracer/process/actions.h"
+
+enum position {
+    POSITION_ACTUAL,
+    /* rip is an original address, whose instruction has not run. */
+    POSITION_BEFORE_PROBES,
+    POSITION_AFTER_PROBES,
+};
+
+/* The threads of one pid. */
+struct process {
+    pid_t pid;
+    struct actions actions;
+    bool knows_actions;
+    size_t task_count;
+    /* False if that had ended before we attached. */
+    bool has_first_thread;
+    /* The last of its threads to end waits here for the exit status. */
+    struct recorded_thread *last_recorded;
+    /* It is followed only because it shares a traced process's memory. */
+    bool is_unwanted;
+};
+
+/* A signal handler that was shown an original pc for an instruction that runs in a stub. */
+struct detour {
+    uint64_t frame_address;
+    uint64_t rip, rsp;
+    enum position position;
+    unsigned system_calls_outside;
+};
+
+struct task {
+    struct thread thread;
+    struct process *process;
+    struct space *space;
+    enum position position;
+
+    /* Each may be NULL. */
+    struct recorded_thread *recorded;
+    struct ring *ring;
+    /* For `probe_run`, if it has no ring to itself. */
+    uint64_t marker, remembered[RECIPE_REMEMBERED_WORDS];
+
+    /* By the event clock. */
+    uint64_t stopped_at, resumed_at;
+    /* The reasons of the PROBE_STOPs that it has reached, and that have not been served. */
+    ARRAY(uint32_t) stops;
+    /* One of them was the hook before rt_sigaction. */
+    bool is_changing_action;
+    ARRAY(struct detour) detours;
+};
+
+void task_join(struct task *task, struct space *space);
+/* Drains and gives up its ring. The space is not destroyed. */
+void task_quit(struct task *task);
+
+bool task_has_own_ring(const struct task *task);
+
+/* The task is stopped: gives it a ring if its space has stubs, and takes it away if not. */
+void task_connect(struct task *task);

@@ -1,0 +1,155 @@
+#include "tracer/probes/update.h"
+
+#include "tracer/probes/pins.h"
+
+void space_prepare(struct space *space)
+{
+    ARRAY_EACH(image, &space->images) {
+        if ((*image)->is_stale)
+            image_prepare(*image, space->is_traps_only);
+    }
+}
+
+struct task *space_stopped_task(const struct space *space)
+{
+    struct task *found = NULL;
+    ARRAY_EACH(task, &space->tasks) {
+        /* An injection takes the details from a signal that is waiting to be delivered. */
+        if ((*task)->thread.state == THREAD_STOPPED && (!found || found->thread.held.count))
+            found = *task;
+    }
+    return found;
+}
+
+static void space_begin_surgery(struct space *space, struct task *surgeon, struct surgery *surgery)
+{
+    surgery_begin(surgery, space->memory, &space->maps, &space->injector, &surgeon->thread);
+    ARRAY_EACH(image, &space->unloaded) {
+        watch_table_remove_range(&space->channel.watched, (*image)->loaded.start,
+                                 (*image)->loaded.end);
+        image_remove(*image, surgery, false);
+        image_destroy(*image);
+    }
+    space->unloaded.count = 0;
+}
+
+static void space_end_surgery(struct space *space, struct surgery *surgery)
+{
+    surgery_end(surgery);
+    ARRAY_EACH(task, &space->tasks) {
+        task_connect(*task);
+        if ((*task)->ring)
+            channel_brief_ring(&space->channel, (*task)->ring);
+    }
+}
+
+static void space_open_channel(struct space *space, struct surgery *surgery)
+{
+    if (space->wants_own_arena && surgery->can_inject) {
+        surgery->injection.registers.gs_base = space->tasks.items[0]->thread.registers.gs_base = 0;
+        channel_disown_arena(&space->channel, surgery);
+    }
+    space->wants_own_arena = false;
+
+    ARRAY_EACH(task, &space->tasks) {
+        uint64_t gs_base = (*task)->thread.registers.gs_base;
+        if (gs_base && !channel_holds(&space->channel, gs_base))
+            space_fall_back_to_traps(space, "it uses the GS register itself");
+    }
+    struct error error;
+    if (!space->is_traps_only && !space->channel.shared &&
+        !channel_open(&space->channel, space->tracing, surgery, &error))
+        space_fall_back_to_traps(space, error.message);
+}
+
+static void watch_all(struct watch_table *table, const struct image *image, enum watch_kind kind)
+{
+    ARRAY_EACH(file_address, selection_watched(image->selection, kind))
+        watch_table_add(table, *file_address + image->loaded.bias, kind);
+}
+
+/* A return site whose probe could not be placed is as good as one in generated code. */
+static void space_watch_image(struct space *space, const struct image *image)
+{
+    struct watch_table *table = &space->channel.watched;
+    const struct plan *plan = image->layout.plan;
+    watch_table_remove_range(table, image->loaded.start, image->loaded.end);
+    if (plan) {
+        watch_all(table, image, WATCH_ENTRY);
+        watch_all(table, image, WATCH_RETURN_SITE);
+    }
+
+    const struct probe *probes = plan ? plan->probes : image->extras.items;
+    size_t count = plan ? plan->probe_count : image->extras.count;
+    for (size_t index = 0; index < count; index++) {
+        bool is_placed = plan && plan->placements[index].tactic != TACTIC_NONE;
+        if (probes[index].kind == PROBE_RETURN_SITE)
+            watch_table_add(table, probes[index].file_address + image->loaded.bias,
+                            is_placed ? WATCH_RETURN_SITE : WATCH_UNWATCHABLE);
+    }
+}
+
+static void space_install(struct space *space, struct image *image, struct surgery *surgery,
+                          const struct thread *reader, struct addresses *pins)
+{
+    const struct module_facts *facts = module_facts(image->loaded.module);
+    bool is_traps_only = space->is_traps_only;
+    if (facts->is_go && space->has_run && !pins_find_in_goroutines(image, reader, pins)) {
+        is_traps_only = true;
+        tracing_warn(space->tracing,
+                     "%s is traced with int3 only, which is much slower: without its symbols, "
+                     "calltap cannot tell where its goroutines stand",
+                     facts->name);
+    }
+
+    struct error error;
+    if (!image_install(image, surgery, pins, is_traps_only, &error))
+        tracing_warn(space->tracing, "%s is not probed: %s", facts->name, error.message);
+    else if (image_lacks_memory(image) && selection_has_calls(image->selection))
+        tracing_warn(space->tracing,
+                     "%s is traced with int3 only, as far as those fit (see `calltap info`): %s",
+                     facts->name, surgery->refusal.message);
+    space_watch_image(space, image);
+}
+
+void space_update(struct space *space)
+{
+    struct task *surgeon = space_stopped_task(space);
+    if (!surgeon)
+        return;
+    struct surgery surgery;
+    if (space_has_stale_image(space))
+        space_refresh(space, surgeon->thread.tid);
+    space_begin_surgery(space, surgeon, &surgery);
+    space_open_channel(space, &surgery);
+
+    SCOPED_ARRAY struct addresses pins = {0};
+    if (space->has_run && space_has_stale_image(space))
+        pins_find_in_signal_frames(space, &pins);
+    ARRAY_EACH(image, &space->images) {
+        if ((*image)->is_stale)
+            space_install(space, *image, &surgery, &surgeon->thread, &pins);
+    }
+    space->has_run = space->stage == STAGE_RUNNING;
+
+    if (space->is_traps_only)
+        channel_unmap(&space->channel, &surgery);
+    channel_grow_watched(&space->channel, &surgery);
+    space->has_outgrown_watch_table = false;
+    space_end_surgery(space, &surgery);
+}
+
+void space_clear(struct space *space)
+{
+    struct task *surgeon = space_stopped_task(space);
+    if (!surgeon)
+        return;
+    struct surgery surgery;
+    space_drop_unloaded(space, surgeon->thread.tid);
+    actions_restore_lost(&surgeon->process->actions, &space->injector, &surgeon->thread);
+    space_begin_surgery(space, surgeon, &surgery);
+    ARRAY_EACH(image, &space->images)
+        image_remove(*image, &surgery, true);
+    channel_unmap(&space->channel, &surgery);
+    space_end_surgery(space, &surgery);
+}

@@ -1,0 +1,1 @@
+calltap_folder(recording USES session filters trace views)

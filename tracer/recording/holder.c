@@ -1,0 +1,125 @@
+#include "tracer/recording/holder.h"
+
+#include "tracer/process/waiter.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Under nohup, a hang-up is nothing to us either. */
+static sigset_t forwarded_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGQUIT);
+    sigaddset(&signals, SIGTERM);
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
+    return signals;
+}
+
+/* A second request to end is obeyed at once: the holder tidies up all the same. */
+static void *forward_signals(void *argument)
+{
+    const struct holder *holder = argument;
+    sigset_t signals = forwarded_signals();
+    for (bool has_asked_to_leave = false;;) {
+        siginfo_t signal;
+        if (sigwaitinfo(&signals, &signal) < 0)
+            continue;
+        if (signal.si_code == SI_KERNEL && signal.si_signo != SIGHUP) {
+            holder_request(holder, REQUEST_INTERRUPT);
+        } else if (has_asked_to_leave && signal.si_signo == SIGTERM) {
+            pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+            raise(SIGTERM);
+        } else {
+            holder_request(holder, REQUEST_LEAVE);
+            has_asked_to_leave = true;
+        }
+    }
+    return NULL;
+}
+
+static _Noreturn void holder_run(struct holder *holder, holder_work *work, void *context)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setpgid(0, 0);
+    /* So that `pkill calltap` reaches only the front end. */
+    prctl(PR_SET_NAME, "ptrace-holder");
+    /* Each traced process takes a descriptor. */
+    rlim_t most = holder->inheritance.open_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+
+    struct outcome *outcome = holder->outcome;
+    outcome->has_failed = !work(holder, context, &outcome->error);
+    outcome->is_complete = true;
+    exit(0);
+}
+
+bool holder_start(struct holder *holder, holder_work *work, void *context, struct error *error)
+{
+    *holder = (struct holder){.inheritance = inheritance_capture()};
+    holder->outcome = mmap(NULL, sizeof *holder->outcome, PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    if (holder->outcome == MAP_FAILED || pipe2(ends, O_CLOEXEC) != 0)
+        return error_from_errno(error, "cannot start the tracing process");
+
+    sigset_t blocked = forwarded_signals();
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+
+    holder->pid = fork();
+    bool is_holder = holder->pid == 0;
+    holder->request_fd = ends[is_holder ? 0 : 1];
+    close(ends[is_holder ? 1 : 0]);
+    if (is_holder)
+        holder_run(holder, work, context);
+    if (holder->pid > 0)
+        errno = pthread_create(&holder->forwarder, NULL, forward_signals, holder);
+    return errno == 0 || error_from_errno(error, "cannot start the tracing process");
+}
+
+enum request holder_take_request(const struct holder *holder)
+{
+    uint8_t request;
+    return read(holder->request_fd, &request, 1) == 1 ? request : REQUEST_FRONT_END_GONE;
+}
+
+void holder_request(const struct holder *holder, enum request request)
+{
+    /* A holder that has ended needs no telling. */
+    ssize_t ignored = write(holder->request_fd, &(uint8_t){request}, 1);
+    (void)ignored;
+}
+
+bool holder_finish(struct holder *holder, struct error *error)
+{
+    int status = waiter_reap(holder->pid);
+    pthread_cancel(holder->forwarder);
+    pthread_join(holder->forwarder, NULL);
+    close(holder->request_fd);
+
+    const struct outcome *outcome = holder->outcome;
+    if (!outcome->is_complete)
+        return error_set(error,
+                         "the tracing process ended before it could remove its probes (%s); jump "
+                         "probes are harmless, but a program that reaches an int3 dies of SIGTRAP",
+                         WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+    if (outcome->has_failed)
+        *error = outcome->error;
+    return !outcome->has_failed;
+}
+
+void holder_deinit(struct holder *holder)
+{
+    munmap(holder->outcome, sizeof *holder->outcome);
+}

@@ -1,0 +1,230 @@
+#include "tracer/recording/recording.h"
+
+#include "base/monotonic.h"
+#include "tracer/filters/filter.h"
+#include "tracer/recording/crash.h"
+#include "tracer/session/session.h"
+#include "tracer/trace/output.h"
+#include "tracer/trace/writer.h"
+
+#include <unistd.h>
+
+struct recording {
+    struct observer observer;
+    const struct recording_plan *plan;
+    struct holder *holder;
+    struct catalog catalog;
+    struct trace_output output;
+    struct trace_writer *writer;
+    struct filter *filter;
+    struct session *session;
+
+    uint64_t deadline_ns;
+    bool was_interrupted, has_front_end;
+};
+
+static void recording_note_crash(struct observer *observer, struct task *task,
+                                 const siginfo_t *signal)
+{
+    struct recording *recording = (struct recording *)observer;
+    struct outcome *outcome = recording->holder->outcome;
+    SCOPED_TEXT struct text report = {0};
+    crash_describe(&report, task, signal);
+    if (!outcome->crashed_tid)
+        outcome->crashed_tid = task->thread.tid;
+    size_t length = strlen(outcome->crash_reports);
+    if (report.length < sizeof outcome->crash_reports - length)
+        memcpy(outcome->crash_reports + length, text_string(&report), report.length + 1);
+}
+
+static enum on_full plan_on_full(const struct recording_plan *plan)
+{
+    enum full_policy policy = plan->processes->on_full;
+    bool is_watching_server = plan->processes->pids.count && !plan->path;
+    bool drops =
+        policy == FULL_POLICY_DROP || (policy == FULL_POLICY_DEFAULT && is_watching_server);
+    return drops ? ON_FULL_DROP : ON_FULL_WAIT;
+}
+
+static bool recording_init(struct recording *recording, struct error *error)
+{
+    const struct recording_plan *plan = recording->plan;
+    struct session_options options = {
+        .probing = plan->probing,
+        .values = plan->values,
+        .releases_forks = plan->processes->releases_forks,
+        .on_full = plan_on_full(plan),
+        .catalog = &recording->catalog,
+        .observer = &recording->observer,
+    };
+    recording->session = session_create(&options, error);
+    if (!recording->session)
+        return false;
+    recording->filter = filter_create(plan->filters, &recording->catalog, error);
+    if (!recording->filter ||
+        (plan->path && !trace_output_open(&recording->output, plan->path, error)))
+        return false;
+
+    struct trace_writer_options writing = {
+        .mode = plan->path ? TRACE_TO_FILE : TRACE_TO_PIPE,
+        .fd = plan->path ? recording->output.fd : plan->live_pipe[1],
+        .name = plan->path ? plan->path : "the live tree",
+        .drops_when_full = options.on_full == ON_FULL_DROP,
+    };
+    recording->writer = trace_writer_create(&recording->catalog, &writing);
+    session_record_to(recording->session,
+                      filter_sink(recording->filter, trace_writer_sink(recording->writer)));
+    return true;
+}
+
+static void recording_deinit(struct recording *recording)
+{
+    if (recording->session)
+        session_destroy(recording->session);
+    if (recording->filter)
+        filter_destroy(recording->filter);
+    if (recording->writer)
+        trace_writer_destroy(recording->writer);
+    if (recording->output.path)
+        trace_output_close(&recording->output);
+    catalog_deinit(&recording->catalog);
+}
+
+static bool recording_attach(struct recording *recording, struct error *error)
+{
+    const struct process_options *processes = recording->plan->processes;
+    struct session *session = recording->session;
+    SCOPED_ARRAY struct pids pids = {0};
+    ARRAY_EACH(pid, &processes->pids)
+        ARRAY_PUSH(&pids, (pid_t)*pid);
+    if (!session_attach(session, &pids, processes->takes_children, error))
+        return false;
+
+    size_t count = session->processes.count;
+    notice("attached to %zu process%s, %zu thread%s; the longest pause was %.1f ms", count,
+           count == 1 ? "" : "es", session->tasks.count, session->tasks.count == 1 ? "" : "s",
+           (double)recording->catalog.run.pause_ns / NS_PER_MILLISECOND);
+    return true;
+}
+
+static void recording_start(struct recording *recording)
+{
+    const struct recording_plan *plan = recording->plan;
+    struct session *session = recording->session;
+    struct error error;
+    session_add_command(session, getpid(), &recording->catalog.run.invocation);
+    if (plan->command[0]
+            ? !session_launch(session, plan->command, &recording->holder->inheritance, &error)
+            : !recording_attach(recording, &error))
+        session_fail(session, &error);
+    if (plan->processes->duration_ns)
+        recording->deadline_ns = monotonic_ns() + plan->processes->duration_ns;
+}
+
+/* A mistake in the options may show only once the modules are loaded; it must cost no old trace. */
+static bool recording_commit(struct recording *recording, struct error *error)
+{
+    const struct session *session = recording->session;
+    return !recording->output.temporary_path || session->has_failed ||
+           session_is_starting(session) || trace_output_commit(&recording->output, error);
+}
+
+static void recording_take_request(struct recording *recording)
+{
+    enum request request = holder_take_request(recording->holder);
+    recording->has_front_end = request != REQUEST_FRONT_END_GONE;
+    if (request == REQUEST_INTERRUPT)
+        recording->was_interrupted = true;
+    else
+        session_leave(recording->session);
+}
+
+static bool recording_should_end(const struct recording *recording)
+{
+    /* It is for a launched program to say what Ctrl-C means, but not for those it leaves behind. */
+    return (recording->was_interrupted && !recording->session->launched) ||
+           (recording->deadline_ns && monotonic_ns() >= recording->deadline_ns);
+}
+
+static bool recording_idle(struct recording *recording)
+{
+    int wake_fd = recording->has_front_end ? recording->holder->request_fd : -1;
+    return session_idle(recording->session, wake_fd);
+}
+
+static void recording_follow(struct recording *recording)
+{
+    struct session *session = recording->session;
+    while (session_is_tracing(session)) {
+        if (recording_idle(recording))
+            recording_take_request(recording);
+        session_turn(session);
+
+        struct error error;
+        if (session->state == SESSION_LEAVING)
+            continue;
+        if (!recording_commit(recording, &error) ||
+            (!trace_writer_tick(recording->writer, &error) && recording->plan->path))
+            session_fail(session, &error);
+        else if (recording_should_end(recording))
+            session_leave(session);
+    }
+}
+
+static void recording_finish(struct recording *recording)
+{
+    struct session *session = recording->session;
+    struct run_facts *run = &recording->catalog.run;
+    run->ending = session->has_wait_status ? RUN_EXITED : RUN_DETACHED;
+    recorder_drain(session->tracing.recorder, DRAIN_ALL_RINGS);
+    filter_sink_finish(recording->filter);
+    if (!session->has_failed) {
+        session_warn_at_end(session, run->jump_events || run->trap_events);
+        ARRAY_EACH(warning, filter_warnings(recording->filter))
+            tracing_warn(&session->tracing, "%s", *warning);
+    }
+
+    /* If the live tree's pipe has closed, the front end knows why. */
+    struct error error;
+    if ((!trace_writer_finish(recording->writer, &error) && recording->plan->path) ||
+        !recording_commit(recording, &error))
+        session_fail(session, &error);
+}
+
+static void recording_await_program(struct recording *recording)
+{
+    struct session *session = recording->session;
+    if (session->launched && session->has_failed)
+        notice("the program runs on untraced");
+    while (session->launched && recording->has_front_end) {
+        if (recording_idle(recording))
+            recording_take_request(recording);
+        session_turn(session);
+    }
+    recording->holder->outcome->wait_status =
+        recording->catalog.run.attached ? 0 : session->wait_status;
+}
+
+bool recording_run(struct holder *holder, void *plan, struct error *error)
+{
+    SCOPED(recording_deinit)
+    struct recording recording = {
+        .observer = {.crashed = recording_note_crash},
+        .plan = plan,
+        .holder = holder,
+        .has_front_end = true,
+    };
+    if (!recording.plan->path)
+        close(recording.plan->live_pipe[0]);
+    if (!recording_init(&recording, error))
+        return false;
+
+    recording_start(&recording);
+    recording_follow(&recording);
+    recording_finish(&recording);
+    if (!recording.plan->path)
+        close(recording.plan->live_pipe[1]);
+    recording_await_program(&recording);
+    *error = recording.session->failure;
+    return !recording.session->has_failed;
+}

@@ -1,0 +1,1 @@
+calltap_folder(session USES probes values)

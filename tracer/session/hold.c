@@ -1,0 +1,261 @@
+/*
+ * Holds: stopping every thread of an address space in order to change it, and setting them going.
+ *
+ * Nothing here waits. A held space's threads are interrupted, each is kept once its stop has been
+ * served, and the turn that finds them all still does the work.
+ */
+#include "tracer/session/internal.h"
+
+#include "base/monotonic.h"
+#include "tracer/probes/drive.h"
+#include "tracer/probes/frames.h"
+#include "tracer/probes/update.h"
+
+void session_hold(struct session *session, struct space *space, enum hold reason)
+{
+    if (space->hold == HOLD_NONE) {
+        space->held_since_ns = monotonic_ns();
+        ARRAY_EACH(task, &space->tasks) {
+            enum thread_state state = (*task)->thread.state;
+            if (state == THREAD_RUNNING || state == THREAD_LISTENING)
+                thread_interrupt(&(*task)->thread);
+        }
+    }
+    space->hold = GREATER(space->hold, reason);
+    session->has_holds = true;
+}
+
+/* The hook stands just before the system call, so running to it takes no signal and no time. */
+static void task_change_action(struct task *task)
+{
+    task->is_changing_action = false;
+    task_submerge(task);
+    actions_follow_change(&task->process->actions, &task->thread);
+}
+
+static void task_run(struct session *session, struct task *task)
+{
+    struct thread *thread = &task->thread;
+    task_connect(task);
+    task_submerge(task);
+    session_prepare_delivery(session, task);
+    if (task->is_changing_action && !thread_next_signal(thread))
+        task_change_action(task);
+    task_submerge(task);
+    if (thread->state != THREAD_STOPPED)
+        return;
+
+    OBSERVE(session, resuming, task);
+    if (space_is_stale(task->space))
+        session_hold(session, task->space, HOLD_TO_UPDATE);
+    /* It stops again before it runs an instruction. */
+    if (task->space->hold != HOLD_NONE)
+        thread_interrupt(thread);
+    task->resumed_at = session_ticks(session);
+    if (task->recorded)
+        recorded_thread_stood_still(task->recorded, task->resumed_at - task->stopped_at);
+    thread_resume(thread, task->detours.count ? PACE_TO_SYSTEM_CALL : PACE_FREE);
+}
+
+/* It is inside a system call, or has a signal whose details would not survive an injection. */
+static bool task_cannot_stay(const struct session *session, const struct task *task)
+{
+    const struct thread *thread = &task->thread;
+    switch (thread->stop) {
+    case STOP_CLONE:
+    case STOP_VFORK:
+    case STOP_VFORK_DONE:
+    case STOP_EXEC:
+        return true;
+    case STOP_SYSTEM_CALL:
+        return !ptrace_is_at_system_call_exit(thread->tid);
+    case STOP_SIGNAL:
+        return thread->held.count && session->state != SESSION_PAUSED;
+    case STOP_INTERRUPT:
+    case STOP_GROUP:
+    case STOP_EXITING:
+    case STOP_EXITED:
+        break;
+    }
+    return false;
+}
+
+void session_continue(struct session *session, struct task *task)
+{
+    struct space *space = task->space;
+    session_serve_stops(session, task);
+    if (task->thread.state != THREAD_STOPPED)
+        return;
+    if (space_is_stale(space))
+        session_hold(session, space, HOLD_TO_UPDATE);
+
+    if (space->hold == HOLD_LEFT) {
+        task_connect(task);
+        session_release_task(session, task);
+    } else if (space->hold == HOLD_NONE || task_cannot_stay(session, task)) {
+        task_run(session, task);
+    } else {
+        task_surface(task);
+        session_serve_stops(session, task);
+    }
+}
+
+static bool space_is_still(const struct space *space)
+{
+    ARRAY_EACH(task, &space->tasks) {
+        enum thread_state state = (*task)->thread.state;
+        if (state != THREAD_STOPPED && state != THREAD_VFORKING)
+            return false;
+    }
+    return space_stopped_task(space);
+}
+
+static void session_note_pause(struct session *session, const struct space *space)
+{
+    struct run_facts *run = &session->tracing.catalog->run;
+    if (run->attached)
+        run->pause_ns = GREATER(run->pause_ns, monotonic_ns() - space->held_since_ns);
+}
+
+static bool space_learn_actions(struct space *space, struct error *error)
+{
+    ARRAY_EACH(task, &space->tasks) {
+        struct process *process = (*task)->process;
+        if (process->knows_actions || (*task)->thread.state != THREAD_STOPPED)
+            continue;
+        if (!actions_read(&process->actions, &space->injector, &(*task)->thread, error))
+            return error_set(error, "cannot attach to %s (process %d): %s", space_name(space),
+                             process->pid, error->message);
+        process->knows_actions = true;
+    }
+    return true;
+}
+
+static void space_finish_attach(struct session *session, struct space *space)
+{
+    struct error error;
+    if (!space_learn_actions(space, &error)) {
+        session_fail(session, &error);
+        return;
+    }
+    session_refresh(session, space, space_stopped_task(space)->thread.tid);
+    space_update(space);
+    space_inherit_frames(space);
+    space->hold = HOLD_TO_UPDATE;
+}
+
+/* This destroys the space, unless a thread of it is asleep in vfork. */
+static void space_finish_leaving(struct session *session, struct space *space)
+{
+    space_clear(space);
+    space->hold = HOLD_LEFT;
+    session_note_pause(session, space);
+    for (size_t index = space->tasks.count; index-- > 0;) {
+        struct task *task = space->tasks.items[index];
+        if (task->thread.state == THREAD_STOPPED)
+            session_release_task(session, task);
+    }
+}
+
+static void space_serve_hold(struct session *session, struct space *space)
+{
+    if (space->hold == HOLD_TO_ATTACH)
+        space_finish_attach(session, space);
+    if (space->hold == HOLD_TO_LEAVE) {
+        space_finish_leaving(session, space);
+        return;
+    }
+    if (space->hold != HOLD_TO_UPDATE || session->state == SESSION_PAUSED)
+        return;
+
+    if (space_is_stale(space) || !space->has_run)
+        space_update(space);
+    space->hold = HOLD_NONE;
+    ARRAY_EACH(task, &space->tasks) {
+        if ((*task)->thread.state == THREAD_STOPPED)
+            task_run(session, *task);
+    }
+    session_note_pause(session, space);
+}
+
+void session_serve_holds(struct session *session)
+{
+    if (!session->has_holds)
+        return;
+    session->has_holds = false;
+    for (size_t index = session->spaces.count; index-- > 0;) {
+        struct space *space = session->spaces.items[index];
+        if (space->hold == HOLD_NONE)
+            continue;
+        session->has_holds = true;
+        if (space_is_still(space))
+            space_serve_hold(session, space);
+    }
+}
+
+static void session_hold_all(struct session *session, enum hold reason)
+{
+    ARRAY_EACH(space, &session->spaces)
+        session_hold(session, *space, reason);
+}
+
+void session_pause(struct session *session)
+{
+    if (session->state != SESSION_TRACING)
+        return;
+    session->state = SESSION_PAUSED;
+    session_hold_all(session, HOLD_TO_UPDATE);
+}
+
+void session_resume(struct session *session)
+{
+    session->state = SESSION_TRACING;
+}
+
+void session_leave(struct session *session)
+{
+    session->state = SESSION_LEAVING;
+    session_hold_all(session, HOLD_TO_LEAVE);
+}
+
+void session_kill(struct session *session)
+{
+    session->state = SESSION_LEAVING;
+    MAP_EACH(entry, &session->processes)
+        kill((pid_t)entry->key, SIGKILL);
+    while (session_is_tracing(session))
+        session_turn_patiently(session);
+}
+
+bool session_is_still(const struct session *session)
+{
+    ARRAY_EACH(space, &session->spaces) {
+        if ((*space)->hold != HOLD_TO_UPDATE || !space_is_still(*space))
+            return false;
+    }
+    return true;
+}
+
+void session_update(struct session *session)
+{
+    ARRAY_EACH(space, &session->spaces) {
+        session_refresh(session, *space, space_stopped_task(*space)->thread.tid);
+        if (space_is_stale(*space))
+            space_update(*space);
+    }
+}
+
+void session_step(struct session *session, struct task *task)
+{
+    if (task->thread.state != THREAD_STOPPED)
+        return;
+    task->resumed_at = session_ticks(session);
+    if (task->recorded)
+        recorded_thread_stood_still(task->recorded, task->resumed_at - task->stopped_at);
+    task->stopped_at = task->resumed_at;
+    task_connect(task);
+    task_step_instruction(task);
+    session_serve_stops(session, task);
+    if (space_is_stale(task->space))
+        space_update(task->space);
+}

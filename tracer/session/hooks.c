@@ -1,0 +1,64 @@
+/* The PROBE_STOPs: the loader's, the C library's, a sanitizer's and an observer's. */
+#include "tracer/session/internal.h"
+
+#include "tracer/probes/drive.h"
+
+void session_refresh(struct session *session, struct space *space, pid_t tid)
+{
+    space_refresh(space, tid);
+    OBSERVE(session, loaded, space);
+    struct error error;
+    if (!planner_check(session->tracing.planner, &error))
+        session_fail(session, &error);
+}
+
+static void task_modules_changed(struct session *session, struct task *task)
+{
+    if (task->recorded)
+        recorded_thread_code_changed(task->recorded);
+    task->space->stage = STAGE_RUNNING;
+    session_refresh(session, task->space, task->thread.tid);
+    /* Holding the space also tells its rings where errno is. */
+    if (!task->space->has_run)
+        session_hold(session, task->space, HOLD_TO_UPDATE);
+}
+
+static void session_serve_stop(struct session *session, struct task *task, uint32_t reason)
+{
+    if (reason >= STOP_FIRST_FREE) {
+        OBSERVE(session, reached, task, reason);
+        return;
+    }
+    switch ((enum stop_reason)reason) {
+    case STOP_LOADER:
+        if (space_loader_is_consistent(task->space, &task->thread))
+            task_modules_changed(session, task);
+        break;
+    case STOP_STARTED:
+        task_modules_changed(session, task);
+        break;
+    case STOP_SIGNAL_ACTION:
+        task->is_changing_action = true;
+        break;
+    case STOP_LEAK_CHECK:
+        tracing_warn(&session->tracing,
+                     "%s runs on untraced from its leak check, which needs ptrace for itself",
+                     space_name(task->space));
+        session_hold(session, task->space, HOLD_TO_LEAVE);
+        break;
+    case STOP_FIRST_FREE:
+        break;
+    }
+}
+
+void session_serve_stops(struct session *session, struct task *task)
+{
+    if (!task->stops.count)
+        return;
+    task_surface(task);
+    for (size_t index = 0; index < task->stops.count; index++) {
+        if (task->space->hold < HOLD_TO_LEAVE)
+            session_serve_stop(session, task, task->stops.items[index]);
+    }
+    task->stops.count = 0;
+}

@@ -1,0 +1,236 @@
+#include "tracer/session/internal.h"
+
+#include "base/monotonic.h"
+#include "tracer/events/probe_cost.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum {
+    /* Rings are drained between batches of stops, so that neither starves the other. */
+    MOST_STOPS_A_TURN = 64,
+    DRAIN_ALL_PERIOD_NS = 4 * NS_PER_MILLISECOND,
+    /* Reading right behind a thread would take each cache line from it twice. */
+    BUSY_DRAIN_BYTES = 65536,
+    SHORTEST_SLEEP_NS = 20000,
+    LONGEST_SLEEP_NS = 16 * NS_PER_MILLISECOND,
+    PICOSECONDS_PER_NS = 1000,
+};
+
+static bool session_init(struct session *session, const struct session_options *options,
+                         struct error *error)
+{
+    struct tracing *tracing = &session->tracing;
+    session->captures = captures_create(options->values, error);
+    if (!session->captures)
+        return false;
+    tracing->planner = planner_create(options->probing, options->catalog, session->captures, error);
+    if (!tracing->planner)
+        return false;
+    tracing->lifeline = lifeline_create(error);
+    if (!tracing->lifeline)
+        return false;
+
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    session->signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+    return session->signal_fd >= 0 || error_from_errno(error, "cannot wait for signals");
+}
+
+struct session *session_create(const struct session_options *options, struct error *error)
+{
+    struct session *session = NEW(struct session);
+    *session = (struct session){
+        .tracing = {.catalog = options->catalog,
+                    .sandbox = sandbox_examine(),
+                    .engine = options->probing->engine,
+                    .on_full = options->on_full},
+        .observer = options->observer,
+        .releases_forks = options->releases_forks,
+        .signal_fd = -1,
+    };
+    if (session_init(session, options, error))
+        return session;
+    session_destroy(session);
+    return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+    struct tracing *tracing = &session->tracing;
+    if (tracing->recorder)
+        recorder_destroy(tracing->recorder);
+    if (tracing->lifeline)
+        lifeline_destroy(tracing->lifeline);
+    if (tracing->planner)
+        planner_destroy(tracing->planner);
+    if (session->captures)
+        captures_destroy(session->captures);
+    ARRAY_FREE(&tracing->records);
+    waiter_deinit(&session->waiter);
+    map_deinit(&session->tasks);
+    map_deinit(&session->processes);
+    ARRAY_FREE(&session->spaces);
+    ARRAY_FREE(&session->early_births);
+    scoped_close(&session->signal_fd);
+    free(session);
+}
+
+static const char *task_name_code(void *owner, uint64_t address)
+{
+    const struct task *task = owner;
+    return task->space ? space_name_code(task->space, address) : NULL;
+}
+
+void session_record_to(struct session *session, struct sink *sink)
+{
+    struct tracing *tracing = &session->tracing;
+    struct run_facts *run = &tracing->catalog->run;
+    event_clock_init(&tracing->clock, event_clock_best_source());
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    run->start_unix_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec -
+                         event_clock_ns(&tracing->clock, session_ticks(session));
+    if (tracing->engine == ENGINE_AUTO)
+        run->jump_cost_ps = (uint64_t)(probe_cost_measure(&tracing->clock) * PICOSECONDS_PER_NS);
+    tracing->recorder = recorder_create(
+        &(struct recorder_options){tracing->catalog, &tracing->clock, sink, task_name_code});
+}
+
+static void session_serve_task(struct session *session, struct task *task, struct stop stop)
+{
+    struct thread *thread = &task->thread;
+    struct user_regs_struct resumed_with = thread->registers;
+    task->stopped_at = session_ticks(session);
+    if (!thread_stopped(thread, stop))
+        return;
+    if ((stop.kind == STOP_INTERRUPT || stop.kind == STOP_GROUP) &&
+        thread_has_queued_fault(thread) && !thread_run(thread, PACE_FREE, NULL))
+        return;
+
+    bool has_moved = memcmp(&resumed_with, &thread->registers, sizeof resumed_with) != 0;
+    thread_restart_system_call(thread);
+    if (thread->stop == STOP_SIGNAL)
+        session_serve_signal(session, task, has_moved);
+    else if (thread->stop == STOP_SYSTEM_CALL)
+        session_serve_system_call(task);
+    else if (thread->stop == STOP_CLONE || thread->stop == STOP_VFORK)
+        session_serve_clone(session, task);
+    session_continue(session, task);
+}
+
+static void session_serve(struct session *session, struct stop stop)
+{
+    struct task *task = map_get(&session->tasks, stop.tid);
+    if (stop.kind == STOP_EXEC)
+        session_serve_exec(session, stop);
+    else if (stop_is_final(stop.kind))
+        session_serve_exit(session, stop);
+    else if (task)
+        session_serve_task(session, task, stop);
+    else
+        ARRAY_PUSH(&session->early_births, stop);
+}
+
+static size_t session_drain(struct session *session)
+{
+    uint64_t now = monotonic_ns();
+    bool takes_all = now - session->drained_all_at_ns >= DRAIN_ALL_PERIOD_NS;
+    if (takes_all)
+        session->drained_all_at_ns = now;
+    return recorder_drain(session->tracing.recorder,
+                          takes_all ? DRAIN_ALL_RINGS : DRAIN_RIPE_RINGS);
+}
+
+void session_turn(struct session *session)
+{
+    unsigned served = 0;
+    for (struct stop stop; served < MOST_STOPS_A_TURN && waiter_poll(&session->waiter, &stop);
+         served++) {
+        session_serve(session, stop);
+        if (!waiter_has_queue(&session->waiter))
+            served = MOST_STOPS_A_TURN;
+    }
+    session->expects_stop = served || session->has_holds;
+    session_serve_holds(session);
+
+    size_t drained = session_drain(session);
+    if (drained >= BUSY_DRAIN_BYTES)
+        session->sleep_ns = 0;
+    else if (drained || served)
+        session->sleep_ns = SHORTEST_SLEEP_NS;
+    else
+        session->sleep_ns =
+            LESSER(2 * GREATER(session->sleep_ns, SHORTEST_SLEEP_NS), LONGEST_SLEEP_NS);
+}
+
+bool session_idle(struct session *session, int wake_fd)
+{
+    bool has_stop = waiter_has_queue(&session->waiter) ||
+                    (session->sleep_ns && session->expects_stop && waiter_spin(&session->waiter));
+    struct pollfd waits[] = {{wake_fd, POLLIN, 0}, {has_stop ? -1 : session->signal_fd, POLLIN, 0}};
+    struct timespec limit = {.tv_nsec = has_stop ? 0 : (long)session->sleep_ns};
+    if (ppoll(waits, COUNT_OF(waits), &limit, NULL) <= 0)
+        return false;
+
+    struct signalfd_siginfo signal;
+    while (waits[1].revents && read(session->signal_fd, &signal, sizeof signal) < 0 &&
+           errno == EINTR)
+        continue;
+    return waits[0].revents;
+}
+
+void session_turn_patiently(struct session *session)
+{
+    session_idle(session, -1);
+    session_turn(session);
+}
+
+bool session_is_tracing(const struct session *session)
+{
+    return session->processes.count || (session->early_births.count && !session->waiter.is_alone);
+}
+
+bool session_is_starting(const struct session *session)
+{
+    const struct task *first = map_get(&session->tasks, session->launched);
+    return first && !first->space->has_run;
+}
+
+void session_add_command(struct session *session, pid_t pid, struct strings *words)
+{
+    SCOPED_ARRAY struct buffer command = {0};
+    procfs_read(pid, "cmdline", &command);
+    /* A server that has set its title pads it with NULs. */
+    while (command.count && !command.items[command.count - 1])
+        command.count--;
+    for (size_t offset = 0; offset < command.count;) {
+        const char *word = (const char *)command.items + offset;
+        catalog_add_string(session->tracing.catalog, words, word);
+        offset += strlen(word) + 1;
+    }
+}
+
+void session_fail(struct session *session, const struct error *error)
+{
+    if (!session->has_failed)
+        session->failure = *error;
+    session->has_failed = true;
+    /* Whoever mistyped an option does not want the program to run without it. */
+    if (session_is_starting(session))
+        kill(session->launched, SIGKILL);
+    session_leave(session);
+}
+
+void session_warn_at_end(struct session *session, bool has_calls)
+{
+    struct tracing *tracing = &session->tracing;
+    struct sentences warnings = {0};
+    planner_warn_unmatched(tracing->planner, &warnings);
+    captures_warn_of_unused(session->captures);
+    if (!has_calls)
+        ARRAY_PUSH(&warnings, planner_explain_empty(tracing->planner));
+    tracing_warn_all(tracing, &warnings);
+}

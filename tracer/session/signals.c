@@ -1,0 +1,184 @@
+/*
+ * Signals: telling ours from the program's, and delivering those as if there were no stubs.
+ *
+ * A handler never sees a pc in a stub. An asynchronous signal waits until the thread has left. A
+ * fault in a moved instruction cannot wait, so its handler is shown the original pc, and the thread
+ * stops at every system call until rt_sigreturn brings that pc back: a detour.
+ */
+#include "tracer/session/internal.h"
+
+#include "tracer/probes/drive.h"
+
+#include <sys/syscall.h>
+
+enum {
+    /* No stop takes the kernel longer; more than this is the program's own time. */
+    MOST_ROUND_TRIP_NS = 30000,
+    /* A handler that left by longjmp never returns. */
+    MOST_SYSTEM_CALLS_OUTSIDE = 64,
+    MOST_HANDLER_STACK_BYTES = 1 << 20,
+    PICOSECONDS_PER_NS = 1000,
+};
+
+/*
+ * A thread also stands still while the kernel reports its trap, and while it wakes. The quickest
+ * way that any thread has gone from a resume to a trap is the measure of that.
+ */
+static void task_discount_round_trip(struct session *session, struct task *task)
+{
+    struct tracing *tracing = &session->tracing;
+    uint64_t elapsed = task->stopped_at - task->resumed_at;
+    uint64_t elapsed_ns = event_clock_ns(&tracing->clock, tracing->clock.origin + elapsed);
+    if (elapsed_ns <= MOST_ROUND_TRIP_NS &&
+        (!session->least_round_trip || elapsed < session->least_round_trip)) {
+        session->least_round_trip = elapsed;
+        tracing->catalog->run.trap_cost_ps = 2 * elapsed_ns * PICOSECONDS_PER_NS;
+    }
+    if (task->recorded && !task->ring)
+        recorded_thread_stood_still(task->recorded, LESSER(session->least_round_trip, elapsed));
+}
+
+void session_serve_signal(struct session *session, struct task *task, bool has_moved)
+{
+    struct thread *thread = &task->thread;
+    siginfo_t signal;
+    if (!thread_signal(thread, &signal))
+        return;
+    if (signal.si_signo == SIGTRAP && signal.si_code == SI_KERNEL)
+        task_discount_round_trip(session, task);
+
+    enum claim claim = task_claim_signal(task, &signal, has_moved);
+    if (claim == CLAIM_NONE) {
+        ARRAY_PUSH(&thread->held, signal);
+        OBSERVE(session, signalled, task, &signal);
+        return;
+    }
+    actions_repair(&task->process->actions, &task->space->injector, thread, signal.si_signo);
+    if (claim == CLAIM_MERGED)
+        thread_resend(thread, &signal);
+}
+
+static bool signal_dumps_core(int signal)
+{
+    static const int signals[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
+                                  SIGFPE,  SIGSEGV, SIGSYS,  SIGXCPU, SIGXFSZ};
+    for (size_t index = 0; index < COUNT_OF(signals); index++) {
+        if (signals[index] == signal)
+            return true;
+    }
+    return false;
+}
+
+/* Stepping with a signal stops the thread at its handler's first instruction. */
+static void task_begin_detour(struct task *task)
+{
+    struct thread *thread = &task->thread;
+    struct detour detour = {
+        .rip = thread->registers.rip, .rsp = thread->registers.rsp, .position = task->position};
+    siginfo_t signal = thread->held.items[--thread->held.count];
+    task->position = POSITION_ACTUAL;
+    if (!thread_run(thread, PACE_ONE_INSTRUCTION, &signal) || !thread_signal(thread, &signal))
+        return;
+    if (signal.si_signo != SIGTRAP) {
+        /* The kernel found no room for the handler's frame. */
+        task->position = detour.position;
+        ARRAY_PUSH(&thread->held, signal);
+        return;
+    }
+    thread->stop = STOP_INTERRUPT;
+    detour.frame_address = thread->registers.rsp;
+    for (size_t index = task->detours.count; index-- > 0;) {
+        if (task->detours.items[index].frame_address == detour.frame_address)
+            ARRAY_REMOVE(&task->detours, index);
+    }
+    ARRAY_PUSH(&task->detours, detour);
+}
+
+static void task_leave_stubs_for_signal(struct task *task)
+{
+    const siginfo_t *signal = thread_next_signal(&task->thread);
+    if (signal_is_fault(signal) && signal->si_signo != SIGTRAP)
+        task_surface(task);
+    else
+        task_step_out(task);
+
+    /* These two name the instruction, and stepping may have raised one. */
+    siginfo_t *next = thread_next_signal(&task->thread);
+    if (next && signal_is_fault(next) && (next->si_signo == SIGILL || next->si_signo == SIGFPE))
+        memcpy(&next->si_addr, &task->thread.registers.rip, sizeof next->si_addr);
+}
+
+/* Returns whether the signal is settled; if not, another has taken its place. */
+static bool task_deliver(struct session *session, struct task *task)
+{
+    struct thread *thread = &task->thread;
+    siginfo_t signal = *thread_next_signal(thread);
+    uint64_t bit = signal_bit(signal.si_signo);
+    bool has_surfaced = task->position != POSITION_ACTUAL;
+    struct thread_status status = {.ignored = bit};
+    if (has_surfaced || signal_dumps_core(signal.si_signo))
+        procfs_status(thread->tid, &status);
+
+    if (task->recorded)
+        recorded_thread_signal(task->recorded, signal.si_signo, task->stopped_at);
+    actions_note_delivery(&task->process->actions, signal.si_signo);
+    if (has_surfaced && (status.caught & bit)) {
+        task_begin_detour(task);
+        return !thread_next_signal(thread);
+    }
+    if (signal_dumps_core(signal.si_signo) && !((status.caught | status.ignored) & bit)) {
+        OBSERVE(session, crashed, task, &signal);
+        /* The core file shows the original pc too. */
+        task->position = POSITION_ACTUAL;
+    }
+    return true;
+}
+
+void session_prepare_delivery(struct session *session, struct task *task)
+{
+    struct thread *thread = &task->thread;
+    struct actions *actions = &task->process->actions;
+    const siginfo_t *signal = thread_next_signal(thread);
+    if (signal && actions_are_lost(actions, signal->si_signo))
+        actions_restore_lost(actions, &task->space->injector, thread);
+    if (!thread_next_signal(thread))
+        return;
+
+    if (!task_is_in_original_code(task))
+        task_leave_stubs_for_signal(task);
+    session_serve_stops(session, task);
+    while (thread->state == THREAD_STOPPED && thread_next_signal(thread) &&
+           !task_deliver(session, task))
+        continue;
+}
+
+static void task_end_detour(struct task *task, const struct detour *detour)
+{
+    const struct user_regs_struct *registers = &task->thread.registers;
+    /* The handler may have chosen another pc, which may have been moved too. */
+    bool retries = registers->rip == detour->rip && registers->rsp == detour->rsp;
+    task->position = retries ? detour->position : POSITION_BEFORE_PROBES;
+}
+
+void session_serve_system_call(struct task *task)
+{
+    struct thread *thread = &task->thread;
+    if (ptrace_is_at_system_call_exit(thread->tid))
+        return;
+
+    uint64_t rsp = thread->registers.rsp;
+    for (size_t index = task->detours.count; index-- > 0;) {
+        struct detour *detour = &task->detours.items[index];
+        /* The handler's `ret` has taken the frame's first word. */
+        uint64_t top = detour->frame_address + sizeof rsp;
+        if (thread->registers.orig_rax == SYS_rt_sigreturn && rsp == top) {
+            if (thread_finish_system_call(thread))
+                task_end_detour(task, detour);
+            ARRAY_REMOVE(&task->detours, index);
+            return;
+        }
+        if (top - rsp > MOST_HANDLER_STACK_BYTES &&
+            ++detour->system_calls_outside > MOST_SYSTEM_CALLS_OUTSIDE)
+            ARRAY_REMOVE(&task->detours, index);
+    }
+}
