@@ -56,7 +56,7 @@ static bool diff_summarize(struct diff *diff, struct error *error)
 static bool diff_find_parting(struct diff *diff, const struct thread_summary *older,
                               struct parting *parting, struct error *error)
 {
-    const struct thread_summary *pair[SIDES] = {old, older->partner};
+    const struct thread_summary *pair[SIDES] = {older, older->partner};
     for (enum side side = SIDE_OLD; side < SIDES; side++) {
         parting->walks[side].reading = &diff->readings[side];
         parting->walks[side].thread = pair[side] - diff->threads[side].summaries.items;

@@ -166,8 +166,6 @@ bool reading_finish(struct reading *reading, struct error *error)
     if (reading->has_read)
         reading_explain(reading);
     const char *damage = trace_reader_damage(reading->reader);
-    if (damage && trace_reader_is_corrupt(reading->reader))
-        return error_set(error, "%s", damage);
     if (damage)
         notice("%s", damage);
     return true;

@@ -1,5 +1,6 @@
 #include "tracer/views/tree.h"
 
+#include "base/monotonic.h"
 #include "tracer/filters/held_events.h"
 #include "tracer/views/duration.h"
 #include "tracer/views/fold.h"
@@ -7,7 +8,6 @@
 
 #include <poll.h>
 #include <sys/wait.h>
-#include <time.h>
 
 enum {
     /* A loop whose first rounds do not fit in this much text is not folded. */
@@ -313,9 +313,7 @@ void tree_print(struct reading *reading)
 
 static uint64_t now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return monotonic_ns() / 1000000;
 }
 
 static bool tree_stays_idle(const struct tree *tree, int trace_fd, int milliseconds)
@@ -331,7 +329,7 @@ static bool tree_stays_idle(const struct tree *tree, int trace_fd, int milliseco
 static void tree_keep_up(struct tree *tree, int trace_fd)
 {
     /* A flush ends every run, so while folding they are spaced out. */
-    uint64_t waited_ms = now_ms() - tree->flushed_ms;
+    uint64_t waited_ms = tree->folds ? now_ms() - tree->flushed_ms : 0;
     if (waited_ms < PATIENCE_MS &&
         !tree_stays_idle(tree, trace_fd, tree->folds ? PATIENCE_MS - waited_ms : 0))
         return;

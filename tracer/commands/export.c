@@ -1,0 +1,66 @@
+/* calltap export: a trace in a format that other tools read. */
+#include "tracer/cli/command.h"
+#include "tracer/views/jsonl.h"
+
+#include <sys/stat.h>
+
+/* In the order of `exporters`. */
+#define FORMATS "jsonl"
+
+/* Each adds to the reading's output, and ends with `reading_finish`. */
+static bool (*const exporters[])(struct reading *reading, struct error *error) = {
+    jsonl_export,
+};
+
+struct export_options {
+    /* Counts from 1. */
+    unsigned format;
+    const char *path;
+};
+
+static const struct option_row rows[] = {
+    {"format", 0, OPTION_CHOICE(struct export_options, format, FORMATS, 1), "what to write"},
+    {"output", 'o', OPTION_STRING(struct export_options, path, "OUT"),
+     "write to OUT, not to standard output"},
+};
+
+static const struct option_group export_option_group = {
+    OPTION_GROUP("Export", struct export_options, rows),
+};
+
+static bool is_same_file(const char *left, const char *right)
+{
+    struct stat one, other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+static bool export_trace(struct invocation *invocation, struct error *error)
+{
+    const struct export_options *options = invocation_options(invocation, &export_option_group);
+    if (!options->format)
+        return error_of_kind(error, ERROR_USAGE, "export needs --format " FORMATS);
+    SCOPED_READING struct reading reading = {0};
+    if (!reading_open(&reading, invocation->operands[0],
+                      invocation_options(invocation, &filter_option_group),
+                      invocation_options(invocation, &naming_option_group), error))
+        return false;
+    if (options->path && is_same_file(options->path, reading.path))
+        return error_of_kind(error, ERROR_USAGE,
+                             "-o %s would overwrite the trace; name another file", options->path);
+    return output_create(&reading.output, options->path, error) &&
+           exporters[options->format - 1](&reading, error);
+}
+
+COMMAND(export) = {
+    .name = "export",
+    .task = TASK_READ,
+    .summary = "write a trace in a format that other tools read",
+    .operands = {"[FILE]", .most = 1},
+    .groups = {&export_option_group, &filter_option_group, &naming_option_group},
+    .examples =
+        {
+            {"calltap export --format jsonl | jq .function", "one JSON object for each event"},
+        },
+    .run = export_trace,
+};

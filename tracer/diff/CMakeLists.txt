@@ -1,0 +1,1 @@
+calltap_folder(diff USES views)

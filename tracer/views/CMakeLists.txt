@@ -1,0 +1,1 @@
+calltap_folder(views USES base filters trace values)
