@@ -34,6 +34,7 @@ struct trace_reader {
     struct trace_outline outline;
     bool is_outline_complete;
     char *damage;
+    bool is_corrupt;
     struct event events[BATCH_EVENTS];
 };
 
@@ -87,6 +88,7 @@ static void reader_note_damage(struct trace_reader *reader, enum source_state st
     const char *name = reader->name;
     const char *reason = strerror(errno);
     free(reader->damage);
+    reader->is_corrupt = state != SOURCE_CUT;
     if (state == SOURCE_CUT)
         reader->damage = string_format("%s is cut short at byte %" PRIu64
                                        ": its recording was interrupted, or is still going on",
@@ -271,6 +273,11 @@ bool trace_reader_would_wait(const struct trace_reader *reader)
 const char *trace_reader_damage(const struct trace_reader *reader)
 {
     return reader->damage;
+}
+
+bool trace_reader_is_corrupt(const struct trace_reader *reader)
+{
+    return reader->is_corrupt;
 }
 
 uint64_t trace_reader_position(const struct trace_reader *reader)

@@ -1,7 +1,7 @@
 /*
  * The reader: gives back the events of a trace, in batches and in bounded memory.
  *
- * A trace is untrusted. Whatever its bytes are, the stream obeys the rules of event.h: where a
+ * A trace is untrusted. Whatever its bytes are, indexes are in range and calls nest: where a
  * trace is cut or damaged, the open frames end as unfinished and `trace_reader_damage` says why.
  */
 #pragma once
@@ -55,6 +55,8 @@ bool trace_reader_would_wait(const struct trace_reader *reader);
 
 /* NULL, or a sentence on where reading stopped early and why. */
 const char *trace_reader_damage(const struct trace_reader *reader);
+/* Whether that was a wrong checksum, bad content or a failed read, and not just an early end. */
+bool trace_reader_is_corrupt(const struct trace_reader *reader);
 
 /* Bytes read so far, and the size of the file, which is 0 for a pipe. */
 uint64_t trace_reader_position(const struct trace_reader *reader);
