@@ -60,10 +60,22 @@ static int word_index(struct token token, const char *const *words)
 }
 
 static const char *const qualifiers[] = {
-    "const",  "volatile", "restrict",  "__restrict",    "__restrict__", "extern",    "static",
+    "const",  "volatile", "restrict",  "__restrict",    "__restrict__", "extern",   "static",
     "inline", "register", "_Noreturn", "__extension__", "_Nullable",    "_Nonnull", NULL};
 
-enum basic_word { SIGNED, UNSIGNED, SHORT, LONG, INT, CHAR, INT128, FLOAT, DOUBLE, COMPLEX, VOID };
+enum basic_word {
+    SIGNED,
+    UNSIGNED,
+    SHORT,
+    LONG,
+    INT,
+    CHAR,
+    INT128,
+    FLOAT,
+    DOUBLE,
+    COMPLEX,
+    VOID
+};
 static const char *const basic_words[] = {"signed", "unsigned", "short",    "long",
                                           "int",    "char",     "__int128", "float",
                                           "double", "_Complex", "void",     NULL};
@@ -297,8 +309,8 @@ static bool parse_typedef_name(struct scanner *scanner, struct type_names *names
         return true;
     *type = names->accepts_any ? &C_LONG : incomplete_type(TYPE_STRUCT, name, scanner->pool);
     struct token next = scanner->token;
-    if (names->accepts_any || (!names->module && (token_is(next, "*") || token_is(next, "&") ||
-                                                  token_is(next, "const"))))
+    if (names->accepts_any ||
+        (!names->module && (token_is(next, "*") || token_is(next, "&") || token_is(next, "const"))))
         return true;
     return scanner_fail(scanner, token.start, "there is no type named '%s'%s", name,
                         names->module ? "" : "; declare it first, with a typedef");
@@ -446,8 +458,8 @@ static bool parse_declarator(struct scanner *scanner, struct type_names *names,
 {
     bool is_const = false;
     while (token_is(scanner->token, "*") || token_is(scanner->token, "&")) {
-        struct type *pointer = type_copy(type_pointer_to(declaration->type, scanner->pool),
-                                         scanner->pool);
+        struct type *pointer =
+            type_copy(type_pointer_to(declaration->type, scanner->pool), scanner->pool);
         pointer->kind = token_is(scanner->token, "*") ? TYPE_POINTER : TYPE_REFERENCE;
         declaration->type = pointer;
         scanner_advance(scanner);

@@ -5,7 +5,9 @@
 #include <ctype.h>
 
 /* How much of a long line an error shows on each side of the mistake. */
-enum { ERROR_CONTEXT = 60 };
+enum {
+    ERROR_CONTEXT = 60
+};
 
 static const char *skip_space(const char *text, const char *at)
 {

@@ -28,6 +28,31 @@ size_t steps_open_else(struct steps *steps, size_t opened)
     return alternative;
 }
 
+void steps_insert_after(struct steps *steps, size_t at, const struct step *more, size_t count)
+{
+    for (size_t i = 0; i < steps->count; i++) {
+        struct step *step = &steps->items[i];
+        bool goes_ahead =
+            step->kind == STEP_SKIP || step->kind == STEP_SKIP_IF_ZERO || step->kind == STEP_TRY;
+        if (goes_ahead ? i < at && i + step->operand >= at
+                       : step->kind == STEP_REPEAT && i > at && i - step->operand <= at)
+            step->operand += (int64_t)count;
+    }
+    ARRAY_RESERVE(steps, count);
+    struct step *place = steps->items + at + 1;
+    memmove(place + count, place, (steps->count - at - 1) * sizeof *place);
+    memcpy(place, more, count * sizeof *more);
+    steps->count += count;
+}
+
+bool recipe_needs_context(struct recipe recipe)
+{
+    ARRAY_EACH(step, &recipe)
+        if (step->kind == STEP_CONTEXT)
+            return true;
+    return false;
+}
+
 struct recipe recipe_copy(struct recipe recipe, struct pool *pool)
 {
     if (recipe.count)

@@ -28,6 +28,9 @@ void steps_close(struct steps *steps, size_t opened);
 /* Ends the steps that a STEP_SKIP_IF_ZERO passes over, and opens their alternative. */
 size_t steps_open_else(struct steps *steps, size_t opened);
 
+/* Puts more steps after step `at`, inside every skip, guard and loop that holds that one. */
+void steps_insert_after(struct steps *steps, size_t at, const struct step *more, size_t count);
+
 /* The steps from `first` on. Valid until the next change. */
 static inline struct recipe steps_since(const struct steps *steps, size_t first)
 {
@@ -37,8 +40,7 @@ static inline struct recipe steps_since(const struct steps *steps, size_t first)
 struct recipe recipe_copy(struct recipe recipe, struct pool *pool);
 /* Whether a step outside any STEP_TRY might fail. */
 bool recipe_may_fail(struct recipe recipe);
-/* The most words that it has on the stack at once. */
-size_t recipe_depth(struct recipe recipe);
+bool recipe_needs_context(struct recipe recipe);
 
 /* The piece that holds the byte at `*offset`, which becomes an offset in that piece; or NULL. */
 const struct piece *location_piece_at(struct location location, uint64_t *offset);

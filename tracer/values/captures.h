@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/option.h"
 #include "symbols/scopes.h"
 
 enum {
@@ -24,6 +25,8 @@ struct value_options {
     struct strings conditions; /* --if, each `FUNCTION: EXPR` */
     struct strings prototypes; /* --proto, each some declarations or `@FILE` */
 };
+
+extern const struct option_group value_option_group;
 
 /* A stub can run both recipes, and neither can fail. Either may have no steps. */
 struct capture {
@@ -43,10 +46,10 @@ void captures_destroy(struct captures *captures);
 /*
  * These three return NULL only if an -A or --if names the function and makes no sense for it.
  *
- * A function's prototype is that of --proto, or else DWARF's, or else the built-in one if the
- * module is a C library or static. Without any, the capture holds just the result registers, for
- * the sake of a caller that jumped here. `name` is the name under which it was selected, such as
- * that of the IFUNC that it implements; or NULL for its own.
+ * A function's prototype is that of --proto; or the built-in one, in a C library or for a static
+ * program's function with no DWARF; or else DWARF's. Without any, the capture holds just the result
+ * registers, for the sake of a caller that jumped here. `name` is the name under which it was
+ * selected, such as that of the IFUNC that it implements; or NULL for its own.
  */
 const struct capture *captures_for_function(struct captures *captures, struct module *module,
                                             const struct function *function, const char *name,
@@ -68,8 +71,11 @@ const struct capture *captures_for_inlined(struct captures *captures, struct mod
 const struct capture *captures_at_return_site(struct captures *captures,
                                               const struct capture *callee, bool may_end_others);
 
-/* Whether any -A or --if names this function, so that it should be probed even under a -P. */
-bool captures_name_function(const struct captures *captures, const char *name);
+/* Whether a system library's function of this name can do without that library's DWARF. */
+bool captures_has_prototype(struct captures *captures, const char *name);
+
+/* The FUNCTION of each -A and --if: patterns that are to be probed, even under a -P. */
+const struct strings *captures_subjects(const struct captures *captures);
 
 /* At the end of a run: warns of each -A, --if and --proto that applied to no function. */
 void captures_warn_of_unused(const struct captures *captures);

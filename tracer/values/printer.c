@@ -1,0 +1,431 @@
+#include "tracer/values/printer.h"
+
+#include "symbols/recipe.h"
+#include "tracer/values/format.h"
+#include "tracer/values/literals.h"
+
+enum {
+    /* A damaged template is given up past these. */
+    DEEPEST_BODY = 128,
+    MOST_MARKS = 1 << 17,
+    LONGEST_NAME = 1024,
+    /* As in gdb, more equal elements than this print as one. */
+    MOST_REPEATS = 10,
+};
+
+static void add(struct printer *printer, const char *string)
+{
+    if (printer->text)
+        text_add(printer->text, string);
+}
+
+/* A template's text is nearly always ASCII, which is checked as it is copied. */
+static inline void add_untrusted(struct text *text, struct bytes bytes)
+{
+    char *out = text_reserve(text, bytes.size);
+    for (size_t i = 0; i < bytes.size; i++) {
+        out[i] = (char)bytes.data[i];
+        if (UNLIKELY((uint8_t)(bytes.data[i] - ' ') >= 0x7f - ' ')) {
+            text_add_printable(text, (const char *)bytes.data, bytes.size);
+            return;
+        }
+    }
+    text->length += bytes.size;
+}
+
+void printer_begin_argument(struct printer *printer, struct bytes name)
+{
+    struct text *text = printer->text;
+    if (!text)
+        return;
+    if (printer->argument_count++)
+        text_add_bytes(text, ", ", 2);
+    size_t start = text->length;
+    add_untrusted(text, name);
+    size_t length = text->length - start;
+    if (length)
+        text_add_bytes(text, " = ", 3);
+    if (printer->spans)
+        ARRAY_PUSH(printer->spans, (struct argument_span){start, length, text->length, 0});
+}
+
+void printer_add_address(struct printer *printer, uint64_t address)
+{
+    if (address == 0)
+        text_add_bytes(printer->text, "NULL", 4);
+    else if (printer->style->hides_addresses && address >= RECIPE_LOWEST_ADDRESS &&
+             address < (uint64_t)-RECIPE_LOWEST_ADDRESS)
+        text_add(printer->text, "ADDR");
+    else
+        text_add_hex(printer->text, address);
+}
+
+static const char *code_name(const struct printer *printer, uint64_t address)
+{
+    const struct value_style *style = printer->style;
+    return address && style->name_code ? style->name_code(style->context, address) : NULL;
+}
+
+static void add_code(struct printer *printer, uint64_t address)
+{
+    const char *name = code_name(printer, address);
+    if (!name) {
+        printer_add_address(printer, address);
+        return;
+    }
+    text_add_char(printer->text, '&');
+    add_untrusted(printer->text, (struct bytes){(const uint8_t *)name, strlen(name)});
+}
+
+/* Programs keep addresses in integers too. These are where Linux puts what it randomises. */
+static bool looks_like_address(uint64_t word)
+{
+    return word >> 40 == 0x55 || word >> 40 == 0x56 || word >> 44 == 0x7;
+}
+
+static void add_in_format(struct printer *printer, enum mark mark, struct bytes number)
+{
+    char format = printer->style->format;
+    if (format == 'a') {
+        const char *name = code_name(printer, bytes_to_word(number));
+        text_add_hex(printer->text, bytes_to_word(number));
+        if (name) {
+            text_add(printer->text, " <");
+            text_add_printable(printer->text, name, strlen(name));
+            text_add_char(printer->text, '>');
+        }
+    } else if (mark == MARK_FLOAT && format == 'f') {
+        literal_float(printer->text, number);
+    } else {
+        literal_in_format(printer->text, number,
+                          format == 'f' && mark == MARK_UNSIGNED ? 'u' : format);
+    }
+}
+
+static void add_number(struct printer *printer, enum mark mark, struct bytes number)
+{
+    struct text *text = printer->text;
+    uint64_t word = bytes_to_word(number);
+    bool hides = printer->style->hides_addresses;
+    if (UNLIKELY(printer->style->format)) {
+        add_in_format(printer, mark, number);
+    } else if (mark == MARK_POINTER) {
+        printer_add_address(printer, word);
+    } else if (mark == MARK_SIGNED || mark == MARK_UNSIGNED) {
+        if (UNLIKELY(hides) && number.size == 8 && looks_like_address(word))
+            text_add(text, "ADDR");
+        else
+            literal_integer(text, number, mark == MARK_SIGNED);
+    } else if (mark == MARK_BOOL && word <= 1) {
+        text_add(text, word ? "true" : "false");
+    } else if (mark == MARK_FLOAT) {
+        literal_float(text, number);
+    } else if (mark == MARK_CHARACTER) {
+        literal_character(text, number);
+    } else if (mark == MARK_CODE) {
+        add_code(printer, word);
+    } else if (mark == MARK_OCTAL) {
+        literal_in_format(text, number, 'o');
+    } else if (mark != MARK_BOOL && hides && printer->last_number > 0) {
+        text_add(text, mark == MARK_PROCESS ? "PID" : "TIME");
+    } else {
+        literal_integer(text, number, mark != MARK_BOOL);
+    }
+}
+
+struct name_table {
+    const struct name_row *rows;
+    size_t count;
+    struct bytes names;
+};
+
+static void add_name(struct text *text, const struct name_table *table, const struct name_row *row)
+{
+    if (row->name >= table->names.size)
+        return;
+    const uint8_t *name = table->names.data + row->name;
+    size_t room = LESSER(table->names.size - row->name, LONGEST_NAME);
+    add_untrusted(text, (struct bytes){name, strnlen((const char *)name, room)});
+}
+
+static const struct name_row *find_name(const struct name_table *table, uint64_t value)
+{
+    size_t low = 0, high = table->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (table->rows[middle].value < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < table->count && table->rows[low].value == value ? &table->rows[low] : NULL;
+}
+
+static void add_flags(struct text *text, const struct name_table *table, uint64_t value,
+                      bool is_enum)
+{
+    const char *between = is_enum ? " | " : "|", *before = is_enum ? "(" : "";
+    uint64_t left = value, taken = 0;
+    for (const struct name_row *row = table->rows; row < table->rows + table->count; row++) {
+        uint64_t mask = is_enum ? row->value : row->mask;
+        if (!mask || (mask & taken) || (value & mask) != row->value)
+            continue;
+        text_add(text, before);
+        add_name(text, table, row);
+        before = between;
+        taken |= mask;
+        left &= ~mask;
+    }
+    if (value == 0 && !taken) {
+        text_add_char(text, '0');
+        return;
+    }
+    if (left) {
+        text_add(text, before);
+        text_add(text, is_enum ? "unknown: " : "");
+        text_add_hex(text, left);
+    }
+    text_add(text, is_enum ? ")" : "");
+}
+
+static void print_named(struct printer *printer, struct cursor *template, struct bytes number)
+{
+    enum naming naming = cursor_number(template, 1);
+    struct bytes rows = cursor_take(template, cursor_number(template, 2) * sizeof(struct name_row));
+    struct name_table table = {(const void *)rows.data, rows.size / sizeof(struct name_row),
+                               cursor_body(template)};
+    if (!printer->text)
+        return;
+
+    uint64_t value =
+        naming == NAMING_SIGNED ? (uint64_t)printer->last_number : bytes_to_word(number);
+    const struct name_row *row = naming == NAMING_LIBRARY_FLAGS ? NULL : find_name(&table, value);
+    if (printer->style->format || (!row && naming < NAMING_ENUM_FLAGS)) {
+        add_number(printer, naming == NAMING_SIGNED ? MARK_SIGNED : MARK_UNSIGNED, number);
+    } else if (row) {
+        add_name(printer->text, &table, row);
+    } else {
+        printer->marks_run += table.count;
+        add_flags(printer->text, &table, value, naming == NAMING_ENUM_FLAGS);
+    }
+}
+
+struct run cursor_run(struct cursor *payload)
+{
+    unsigned head = cursor_number(payload, 2);
+    return (struct run){cursor_take(payload, head & RUN_LENGTH_MASK), head & RUN_CUT,
+                        head & RUN_UNREADABLE};
+}
+
+static void add_run(struct text *text, struct run run, size_t character_size)
+{
+    if (run.bytes.size || !run.is_unreadable)
+        literal_string(text, run.bytes, character_size);
+    if (run.is_cut || run.is_unreadable)
+        text_add(text, run.is_unreadable ? "<unreadable>" : "...");
+}
+
+void printer_add_string(struct printer *printer, uint64_t pointer, const struct run *run,
+                        size_t character_size)
+{
+    if (pointer && run && (run->bytes.size || !run->is_unreadable)) {
+        add_run(printer->text, *run, character_size);
+        return;
+    }
+    printer_add_address(printer, pointer);
+    if (pointer && run)
+        text_add(printer->text, " <unreadable>");
+}
+
+static void print_string(struct printer *printer, struct bytes pointer, size_t character_size)
+{
+    /* A result that was adapted from another function's may have no tail. */
+    bool has_run = cursor_left(&printer->payload) || !printer->registers.size;
+    struct run run = has_run ? cursor_run(&printer->payload) : (struct run){0};
+    if (printer->text && printer->style->format)
+        add_in_format(printer, MARK_POINTER, pointer);
+    else if (printer->text)
+        printer_add_string(printer, bytes_to_word(pointer), has_run ? &run : NULL, character_size);
+}
+
+static void print_chars(struct printer *printer, struct cursor *template)
+{
+    struct bytes bytes = cursor_take(&printer->payload, cursor_number(template, 2));
+    bool is_longer = cursor_number(template, 1);
+    size_t length = strnlen((const char *)bytes.data, bytes.size);
+    struct run run = {{bytes.data, length}, is_longer && length == bytes.size, false};
+    if (printer->text)
+        add_run(printer->text, run, 1);
+}
+
+static void print_failure(struct printer *printer, enum failure failure)
+{
+    int64_t result = printer->last_number;
+    bool has_failed = failure == FAILURE_MINUS_ONE ? result == -1
+                      : failure == FAILURE_NULL    ? result == 0
+                                                   : result != 0;
+    int code = (int)(failure == FAILURE_CODE ? result : (int64_t)printer->error_number);
+    if (printer->text && has_failed && code > 0 && strerrorname_np(code))
+        text_add_format(printer->text, " %s (%s)", strerrorname_np(code), strerrordesc_np(code));
+}
+
+static void print_choice(struct printer *printer, struct cursor *template)
+{
+    size_t count = cursor_number(template, 1), chosen = cursor_number(&printer->payload, 1);
+    printer->marks_run += count;
+    for (size_t i = 0; i < count; i++) {
+        struct bytes body = cursor_body(template);
+        if (i == chosen)
+            printer_run(printer, body);
+    }
+    if (chosen >= count)
+        add(printer, "<invalid>");
+}
+
+/* The last few elements of a list, if they are all the same text. */
+struct repeats {
+    size_t start, length, count;
+};
+
+/* Folds the repeats, which the text up to `end` ends with. Returns by how much the text shrank. */
+static size_t repeats_fold(struct text *text, const struct repeats *repeats, size_t end)
+{
+    if (repeats->count <= MOST_REPEATS)
+        return 0;
+    char note[48];
+    size_t length = snprintf(note, sizeof note, " <repeats %zu times>", repeats->count);
+    size_t kept = repeats->start + repeats->length;
+    if (kept + length > end)
+        return 0;
+    memcpy(text->bytes + kept, note, length);
+    memmove(text->bytes + kept + length, text->bytes + end, text->length - end);
+    text->length -= end - kept - length;
+    return end - kept - length;
+}
+
+static void repeats_add(struct text *text, struct repeats *repeats, size_t start)
+{
+    size_t length = text->length - start;
+    if (repeats->count && length == repeats->length &&
+        memcmp(text->bytes + start, text->bytes + repeats->start, length) == 0)
+        repeats->count++;
+    else
+        *repeats = (struct repeats){start - repeats_fold(text, repeats, start - 2), length, 1};
+}
+
+static void print_list(struct printer *printer, struct cursor *template)
+{
+    uint64_t length = cursor_number(template, 8);
+    size_t count = cursor_number(template, 2);
+    if (length == LIST_LENGTH_IN_PAYLOAD)
+        length = cursor_number(&printer->payload, 8);
+
+    /* Folding moves text, so no argument may begin in here. */
+    struct argument_spans *spans = printer->spans;
+    printer->spans = NULL;
+    struct text *text = printer->text;
+    struct bytes element = {0};
+    struct repeats repeats = {0};
+    printer->marks_run += count;
+    for (size_t i = 0; i < count; i++) {
+        struct bytes body = cursor_body(template);
+        element = body.size ? body : element;
+        if (i >= length)
+            continue;
+        add(printer, i ? ", " : "");
+        size_t start = text ? text->length : 0;
+        printer_run(printer, element);
+        if (text && count > MOST_REPEATS && text->length > start)
+            repeats_add(text, &repeats, start);
+    }
+    printer->spans = spans;
+    if (text)
+        repeats_fold(text, &repeats, text->length);
+    if (text && length > count)
+        text_add_format(text, "%s... <%lu in all>", count ? ", " : "", length);
+}
+
+/* The marks that take no number. */
+static void print_structure(struct printer *printer, enum mark mark, struct cursor *template)
+{
+    if (mark == MARK_RUN) {
+        size_t character_size = cursor_number(template, 1);
+        struct run run = cursor_run(&printer->payload);
+        if (printer->text)
+            add_run(printer->text, run, character_size);
+    } else if (mark == MARK_TRY || mark == MARK_OPTIONAL) {
+        struct bytes body = cursor_body(template);
+        if (mark == MARK_OPTIONAL && !cursor_left(&printer->payload))
+            return;
+        if (cursor_number(&printer->payload, 1))
+            printer_run(printer, body);
+        else if (mark == MARK_TRY)
+            add(printer, "<unreadable>");
+    } else if (mark == MARK_CHARS) {
+        print_chars(printer, template);
+    } else if (mark == MARK_FORMAT) {
+        format_print(printer, template);
+    } else if (mark == MARK_CHOICE) {
+        print_choice(printer, template);
+    } else if (mark == MARK_LIST) {
+        print_list(printer, template);
+    } else if (mark == MARK_FAILURE) {
+        print_failure(printer, cursor_number(template, 1));
+    } else if (mark != MARK_OUTPUT) {
+        template->is_short = true;
+    } else if (!printer->style->shows_output) {
+        template->at = template->end;
+    }
+}
+
+static inline void print_number(struct printer *printer, enum mark mark, struct cursor *template,
+                                struct cursor *source)
+{
+    size_t size = cursor_number(template, 1);
+    struct bytes number = cursor_take(source, mark == MARK_STRING ? 8 : size);
+    uint64_t word = bytes_to_word(number);
+    printer->last_number = sign_extend(word, number.size);
+    if (mark == MARK_CODE && printer->code_pointers && word)
+        ARRAY_PUSH(printer->code_pointers, word);
+
+    if (mark == MARK_STRING)
+        print_string(printer, number, size);
+    else if (mark == MARK_NAMED)
+        print_named(printer, template, number);
+    else if (printer->text)
+        add_number(printer, mark, number);
+}
+
+static void print_from_registers(struct printer *printer, struct cursor *template)
+{
+    struct cursor registers = cursor_over(printer->registers);
+    cursor_take(&registers, cursor_number(template, 1));
+    print_number(printer, cursor_number(template, 1), template, &registers);
+    template->is_short |= registers.is_short;
+}
+
+bool printer_run(struct printer *printer, struct bytes template_bytes)
+{
+    struct cursor template = cursor_over(template_bytes);
+    template.is_short = ++printer->depth > DEEPEST_BODY;
+    while (template.at != template.end && !template.is_short && !printer->payload.is_short) {
+        enum mark mark = *template.at++;
+        if (mark == MARK_ARGUMENT) {
+            printer_begin_argument(printer, cursor_take(&template, cursor_number(&template, 2)));
+        } else if (mark == MARK_TEXT) {
+            struct bytes text = cursor_take(&template, cursor_number(&template, 1));
+            if (printer->text)
+                add_untrusted(printer->text, text);
+        } else if (mark == MARK_AT) {
+            print_from_registers(printer, &template);
+        } else if (mark <= MARK_STRING) {
+            print_number(printer, mark, &template, &printer->payload);
+        } else {
+            print_structure(printer, mark, &template);
+        }
+        template.is_short |= ++printer->marks_run > MOST_MARKS;
+    }
+    printer->depth--;
+    printer->payload.is_short |= template.is_short;
+    return !printer->payload.is_short;
+}

@@ -1,0 +1,48 @@
+/*
+ * Shapes: how a value of each type is recorded and printed.
+ *
+ * A pointer is followed only where its type says that it leads somewhere: a string, a reference, a
+ * container's elements, or a struct under --deref. A read that faults costs a stop of 30 us.
+ */
+#pragma once
+
+#include "tracer/values/sketch.h"
+
+/* A whole value, under a STEP_TRY if it needs one. Call `sketch_budget` first. */
+void shape_variable(struct sketch *sketch, const struct variable *variable);
+
+/* A part of one. */
+void shape_value(struct sketch *sketch, const struct type *type, struct place place);
+/* The members between brackets: `{a = 1, b = 2}`, or `(1, 2)`. */
+void shape_members(struct sketch *sketch, const struct type *type, struct place place,
+                   bool is_tuple);
+/* Pops an address: the value there, or `<unreadable>`. */
+void shape_behind(struct sketch *sketch, const struct type *type);
+/* A pointer, and unless it is NULL an arrow and what it leads to. */
+void shape_followed(struct sketch *sketch, const struct type *target, struct place pointer);
+/* Pops a count, and then the address of that many elements. `brackets` is such as "{}". */
+void shape_sequence(struct sketch *sketch, const struct type *element, const char *brackets);
+
+/* With an address on top, pushes how many numbers of `size` come before a zero, up to `most`. */
+void shape_push_length(struct sketch *sketch, size_t size, size_t most);
+
+/* These know the libraries' own types. Each returns false, having added nothing, for any other. */
+bool shape_cpp(struct sketch *sketch, const struct type *type, struct place place);
+bool shape_rust(struct sketch *sketch, const struct type *type, struct place place);
+bool shape_go(struct sketch *sketch, const struct type *type, struct place place);
+
+/*
+ * Finds a member at any depth, by any of the names between the spaces of `names`. `kind` is what it
+ * must be, or TYPE_UNKNOWN for anything. Its offset is from `type`.
+ */
+bool type_find_field(const struct type *type, const char *names, enum type_kind kind,
+                     struct member *found);
+
+/* Pushes two members of a place, of at most 8 bytes. If it lacks one, this says so instead. */
+bool shape_push_pair(struct sketch *sketch, struct place place, const struct member *first,
+                     const struct member *second);
+
+static inline bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}

@@ -1,0 +1,153 @@
+/* Rust's enums, tuples, strings and slices, much as `{:?}` prints them. */
+#include "tracer/values/shapes.h"
+
+/* The number of a case is one byte, and one more stands for a tag that matches none. */
+enum {
+    MOST_CASES = UINT8_MAX - 1
+};
+
+static bool is_tuple(const struct type *type)
+{
+    struct members members = type_members(type);
+    return members.count && starts_with(members.items[0].name, "__0");
+}
+
+static void shape_case(struct sketch *sketch, const struct member *member, struct place place)
+{
+    sketch_text(sketch, member->name ? member->name : "?");
+    if (type_members(member->type).count == 0)
+        return;
+    sketch_text(sketch, is_tuple(member->type) ? "" : " ");
+    shape_members(sketch, member->type, place_at(place, member->offset), is_tuple(member->type));
+}
+
+/* Only one case is ever recorded, so each may spend all the leaves that are left. */
+static void shape_choice(struct sketch *sketch, struct variants variants, struct place place)
+{
+    size_t leaves = sketch->leaves_left, fewest = leaves;
+    SCOPED_ARRAY struct addresses ends = {0};
+    const struct variant *fallback = NULL;
+    size_t count_at = sketch->template.count + 1;
+    sketch_mark(sketch, MARK_CHOICE, 0);
+    ARRAY_EACH(variant, &variants) {
+        if (variant->is_default) {
+            fallback = variant;
+            continue;
+        }
+        steps_add(&sketch->steps, STEP_PICK, 0);
+        steps_apply(&sketch->steps, STEP_EQUAL, variant->tag);
+        size_t skip = steps_open(&sketch->steps, STEP_SKIP_IF_ZERO);
+        size_t body = sketch_open_body(sketch);
+        sketch_emit_byte(sketch, ends.count);
+        sketch->leaves_left = leaves;
+        shape_case(sketch, &variant->member, place);
+        fewest = LESSER(fewest, sketch->leaves_left);
+        sketch_close_body(sketch, body);
+        ARRAY_PUSH(&ends, steps_open_else(&sketch->steps, skip));
+    }
+    sketch_emit_byte(sketch, ends.count);
+    if (fallback) {
+        size_t body = sketch_open_body(sketch);
+        sketch->leaves_left = leaves;
+        shape_case(sketch, &fallback->member, place);
+        sketch_close_body(sketch, body);
+    }
+    ARRAY_EACH(end, &ends)
+        steps_close(&sketch->steps, *end);
+    sketch->template.items[count_at] = ends.count + (fallback != NULL);
+    sketch->leaves_left = LESSER(fewest, sketch->leaves_left);
+}
+
+static void shape_enum(struct sketch *sketch, struct variants variants, struct place place)
+{
+    const struct type *tag = variants.tag.type;
+    struct place tag_place = place_at(place, variants.tag.offset);
+    if (!tag) {
+        shape_case(sketch, &variants.items[0].member, place);
+    } else if (tag->size == 0 || variants.count > MOST_CASES) {
+        sketch_text(sketch, "?");
+    } else if (!place_has(tag_place, LESSER(tag->size, 8))) {
+        sketch_text(sketch, "<optimized out>");
+    } else {
+        sketch_push(sketch, tag_place, LESSER(tag->size, 8));
+        shape_choice(sketch, variants, place);
+        sketch_drop(sketch);
+    }
+}
+
+/* `str` and the types that wrap its bytes, behind any kind of pointer. */
+static bool is_text(const char *name)
+{
+    static const char *const endings[] = {"&str", " str", "::Path", "::OsStr"};
+    size_t length = strlen(name);
+    if (starts_with(name, "alloc::boxed::Box<str,"))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t ending = strlen(endings[i]);
+        if (length >= ending && strcmp(name + length - ending, endings[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool shape_slice(struct sketch *sketch, const struct type *type, struct place place)
+{
+    struct members members = type_members(type);
+    if (members.count != 2 || !starts_with(members.items[0].name, "data_ptr") ||
+        !starts_with(members.items[1].name, "length") || starts_with(type->name, "*"))
+        return false;
+    /* Any other is a struct that ends in a slice, as in an `Rc<[T]>`. */
+    bool is_slice = starts_with(type->name, "&[") || starts_with(type->name, "&mut [") ||
+                    starts_with(type->name, "alloc::boxed::Box<[");
+    if (!is_slice && !is_text(type->name))
+        return false;
+    if (!shape_push_pair(sketch, place, &members.items[0], &members.items[1]))
+        return true;
+    if (is_slice)
+        shape_sequence(sketch, type_target(members.items[0].type), "[]");
+    else
+        sketch_counted(sketch, 1);
+    return true;
+}
+
+static bool shape_vector(struct sketch *sketch, const struct type *type, struct place place)
+{
+    const char *name = type_qualified_name(type);
+    bool is_string = strcmp(name, "alloc::string::String") == 0 ||
+                     strcmp(name, "std::path::PathBuf") == 0 ||
+                     strcmp(name, "std::ffi::os_str::OsString") == 0;
+    const struct type *element =
+        starts_with(name, "alloc::vec::Vec<") ? type_template_argument(type, 0) : NULL;
+    struct member start, length;
+    if ((!is_string && !element) || !type_find_field(type, " pointer ", TYPE_POINTER, &start) ||
+        !type_find_field(type, " len ", TYPE_INTEGER, &length))
+        return false;
+    if (!shape_push_pair(sketch, place, &start, &length))
+        return true;
+    if (is_string)
+        sketch_counted(sketch, 1);
+    else
+        shape_sequence(sketch, element, "[]");
+    return true;
+}
+
+bool shape_rust(struct sketch *sketch, const struct type *type, struct place place)
+{
+    struct variants variants = type_variants(type);
+    if (variants.count) {
+        shape_enum(sketch, variants, place);
+        return true;
+    }
+    if (!type->name || type->kind != TYPE_STRUCT)
+        return false;
+    if (!sketch->is_in_union &&
+        (shape_slice(sketch, type, place) || shape_vector(sketch, type, place)))
+        return true;
+    if (!is_tuple(type) && *type->name != '(')
+        return false;
+
+    SCOPED_FREE char *name = string_format("%.*s", (int)strcspn(type->name, "<({"), type->name);
+    sketch_text(sketch, name);
+    shape_members(sketch, type, place, true);
+    return true;
+}
