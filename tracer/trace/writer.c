@@ -1,11 +1,11 @@
 /* When a block or a chunk ends, and when calls are left out. */
 #include "tracer/trace/writer.h"
 
+#include "base/monotonic.h"
 #include "tracer/trace/encoder.h"
 #include "tracer/trace/spool.h"
 
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -45,13 +45,6 @@ struct trace_writer {
     struct columns snapshot;
     bool is_skipping;
 };
-
-static uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* A flight recorder stores the catalog only when it is saved. */
 static void writer_add_catalog_news(struct trace_writer *writer, struct block *block)
