@@ -16,6 +16,11 @@ struct abi_cursor {
     uint64_t stack_bytes;
     /* A type could not be classified, so every location from there on is empty. */
     bool is_lost;
+
+    /* Set these first. A vector wider than this and than 16 bytes cannot be classified. */
+    unsigned vector_bytes;
+    /* Before version 18, LLVM passes an __int128 as two longs, each where there is room. */
+    bool splits_wide_integers;
 };
 
 struct location abi_place_result(struct abi_cursor *cursor, const struct type *type,

@@ -1,0 +1,20 @@
+/*
+ * What only the machine code shows of a function's convention.
+ *
+ * A compiler that sees every call of a function drops a result that none of them uses, and DWARF
+ * does not say so. The register then holds rubbish, which must not be shown as a value.
+ */
+#pragma once
+
+#include "symbols/location.h"
+
+struct code_evidence;
+
+/* True if a caller reads the result's registers, or if the function is only called by pointer. */
+bool result_is_delivered(struct module *module, const struct function *function,
+                         struct location result);
+
+/* The widest vector that the function's instructions show it was built to pass: 16, 32 or 64. */
+unsigned function_vector_bytes(struct module *module, const struct function *function);
+
+void code_evidence_destroy(struct code_evidence *evidence);

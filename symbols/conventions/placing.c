@@ -1,0 +1,133 @@
+#include "symbols/conventions/placing.h"
+
+#include "symbols/conventions/evidence.h"
+#include "symbols/conventions/go.h"
+#include "symbols/conventions/rust.h"
+#include "symbols/dwarf/type_entries.h"
+#include "symbols/function_table.h"
+#include "symbols/names.h"
+#include "symbols/pieces.h"
+
+/* LLVM 18 and rustc 1.77 brought __int128 into line with the ABI. */
+static bool splits_wide_integers(const struct unit *unit)
+{
+    const char *clang = strstr(unit->producer, "clang version ");
+    const char *rustc = strstr(unit->producer, "rustc version 1.");
+    if (rustc)
+        return strtol(rustc + strlen("rustc version 1."), NULL, 10) < 77;
+    return clang && strtol(clang + strlen("clang version "), NULL, 10) < 18;
+}
+
+static bool may_be_wide_vector(const struct type *type)
+{
+    return (type->size == 32 || type->size == 64) && type_alignment(type) == type->size;
+}
+
+static void place_system_v(struct module *module, const struct function *function,
+                           struct parameter_list *parameters, struct prototype *prototype)
+{
+    struct abi_cursor *cursor = &prototype->after_parameters;
+    bool has_wide_vector = may_be_wide_vector(prototype->result.type);
+    ARRAY_EACH(parameter, parameters)
+        has_wide_vector |= may_be_wide_vector(parameter->variable.type);
+    if (has_wide_vector)
+        cursor->vector_bytes = function_vector_bytes(module, function);
+
+    /* Without a prototype in the source, a float comes as a double. */
+    bool promotes = function->language == LANGUAGE_C &&
+                    !die_inherited_flag(&function_details(module, function)->die, DW_AT_prototyped);
+    prototype->result.location = abi_place_result(cursor, prototype->result.type, &module->pool);
+    ARRAY_EACH(parameter, parameters) {
+        const struct type *type = parameter->variable.type;
+        parameter->by_convention = abi_place_argument(cursor, type, &module->pool);
+        if (promotes && type->kind == TYPE_FLOAT && type->size == 4)
+            parameter->by_convention = parameter->by_dwarf.location = (struct location){0};
+    }
+}
+
+static void place_rust(struct module *module, const struct unit *unit,
+                       struct parameter_list *parameters, struct prototype *prototype)
+{
+    struct abi_cursor *cursor = &prototype->after_parameters;
+    bool is_old = rust_is_old(unit->producer);
+    prototype->result.location =
+        rust_place_result(cursor, prototype->result.type, is_old, &module->pool);
+    ARRAY_EACH(parameter, parameters)
+        parameter->by_convention =
+            rust_place_argument(cursor, parameter->variable.type, is_old, &module->pool);
+}
+
+/* Go's several results become the members of one struct. */
+static struct variable join_results(const struct parameter_list *results, struct pool *pool)
+{
+    struct member *members = pool_allocate(pool, results->count * sizeof *members);
+    struct pieces pieces = {0};
+    uint64_t size = 0;
+    for (size_t i = 0; i < results->count; i++) {
+        const struct parameter *result = &results->items[i];
+        const char *name = result->variable.name;
+        members[i] = (struct member){name && name[0] != '~' ? name : NULL, result->variable.type,
+                                     .offset = size};
+        uint64_t offset = size;
+        ARRAY_EACH(piece, &result->by_convention) {
+            pieces_put(&pieces, offset, *piece);
+            offset += piece->size;
+        }
+        size += ROUND_UP(result->variable.type->size, 8);
+    }
+    struct type *type = POOL_NEW(pool, struct type);
+    *type =
+        (struct type){TYPE_STRUCT, LANGUAGE_GO, .size = size, .members = {members, results->count}};
+    return (struct variable){.type = type, .location = pieces_finish(&pieces, size, pool)};
+}
+
+static void place_go(struct module *module, const struct unit *unit,
+                     struct parameter_list *parameters, struct prototype *prototype)
+{
+    SCOPED_ARRAY struct parameter_list results = {0};
+    size_t kept = 0;
+    ARRAY_EACH(parameter, parameters) {
+        if (die_inherited_flag(&parameter->die, DW_AT_variable_parameter))
+            ARRAY_PUSH(&results, *parameter);
+        else
+            parameters->items[kept++] = *parameter;
+    }
+    parameters->count = kept;
+
+    bool has_registers = strstr(unit->producer, "regabi");
+    struct abi_cursor cursor = go_begin_arguments(has_registers);
+    ARRAY_EACH(parameter, parameters)
+        parameter->by_convention = go_place(&cursor, parameter->variable.type, &module->pool);
+    go_begin_results(&cursor, has_registers);
+    ARRAY_EACH(result, &results)
+        result->by_convention = go_place(&cursor, result->variable.type, &module->pool);
+
+    prototype->after_parameters.is_lost = true;
+    if (results.count == 1)
+        prototype->result = (struct variable){.type = results.items->variable.type,
+                                              .location = results.items->by_convention};
+    else if (results.count)
+        prototype->result = join_results(&results, &module->pool);
+}
+
+void place_by_convention(struct module *module, const struct function *function,
+                         struct parameter_list *parameters, struct prototype *prototype)
+{
+    struct function_details *details = function_details(module, function);
+    const struct type *result =
+        type_complete(type_of_die(module, &details->die, function->language));
+    if (function->language == LANGUAGE_RUST && !result->size && result->name &&
+        (strcmp(result->name, "()") == 0 || strcmp(result->name, "!") == 0))
+        result = type_from_die(module, (Dwarf_Die){0}, LANGUAGE_RUST);
+    prototype->result.type = result;
+    prototype->after_parameters.splits_wide_integers = splits_wide_integers(details->unit);
+
+    if (function->language == LANGUAGE_GO)
+        place_go(module, details->unit, parameters, prototype);
+    else if (function->language == LANGUAGE_RUST && name_is_mangled(function->linkage_name ?: ""))
+        place_rust(module, details->unit, parameters, prototype);
+    else if (function->language != LANGUAGE_OTHER && function->language != LANGUAGE_UNKNOWN)
+        place_system_v(module, function, parameters, prototype);
+    else
+        prototype->after_parameters.is_lost = true;
+}

@@ -1,0 +1,72 @@
+/* `dwarf_getfuncs` would skip unions, split units and local classes, and visit every body whole. */
+#include "symbols/dwarf/subprograms.h"
+
+#include "base/progress.h"
+#include "symbols/dwarf/entries.h"
+
+struct walk {
+    struct module *module;
+    struct unit *unit;
+    struct subprograms *found;
+    struct span_list spans;
+};
+
+static void add_subprogram(struct walk *walk, Dwarf_Die *die)
+{
+    /* A declaration may lack its flag, and an abstract instance has none, so ask for code. */
+    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return;
+    walk->spans.count = 0;
+    die_add_spans(walk->module, die, &walk->spans);
+    if (walk->spans.count)
+        ARRAY_PUSH(walk->found, (struct subprogram){
+                                    KEEP_ARRAY(struct spans, &walk->module->pool, &walk->spans),
+                                    *die,
+                                    walk->unit,
+                                });
+}
+
+static bool may_hold_subprograms(const struct unit *unit, Dwarf_Die *die)
+{
+    switch (dwarf_tag(die)) {
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+        return true;
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+        return unit->language != LANGUAGE_C && unit->language != LANGUAGE_GO;
+    case DW_TAG_subprogram:
+    case DW_TAG_lexical_block:
+        /* gcc puts a lambda, a nested function or an OpenMP region inside its parent's entry. */
+        return unit->compiler != COMPILER_GO && unit->language != LANGUAGE_RUST &&
+               !dwarf_hasattr(die, DW_AT_declaration);
+    default:
+        return false;
+    }
+}
+
+static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
+{
+    DIE_EACH_CHILD(child, parent) {
+        if (dwarf_tag(&child) == DW_TAG_subprogram)
+            add_subprogram(walk, &child);
+        if (depth < DIE_MAX_DEPTH && may_hold_subprograms(walk->unit, &child))
+            walk_children(walk, &child, depth + 1);
+    }
+}
+
+void module_add_subprograms(struct module *module, struct subprograms *found)
+{
+    struct debug_info *info = module_debug_info(module);
+    SCOPED_FREE char *label = string_format("reading the DWARF of %s", module->facts.name);
+    SCOPED_PROGRESS struct progress progress = progress_begin(label);
+    struct walk walk = {.module = module, .found = found};
+    ARRAY_EACH(unit, &info->units) {
+        progress_update(&progress, unit - info->units.items, info->units.count);
+        walk.unit = *unit;
+        walk_children(&walk, &walk.unit->root, 0);
+    }
+    ARRAY_FREE(&walk.spans);
+}

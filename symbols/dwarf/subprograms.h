@@ -1,0 +1,16 @@
+/* The entries that describe code: one for each out-of-line copy of a function. */
+#pragma once
+
+#include "symbols/dwarf/units.h"
+
+struct subprogram {
+    /* In the order listed. gcc lists the one with the entry first, wherever the cold one lies. */
+    struct spans spans;
+    Dwarf_Die die;
+    struct unit *unit;
+};
+
+struct subprograms ARRAY_OF(struct subprogram);
+
+/* Appends all that the module has, in the order of their units. */
+void module_add_subprograms(struct module *module, struct subprograms *found);

@@ -1,0 +1,31 @@
+/* The entries of parameters and variables: which ones a function has, and where each one is. */
+#pragma once
+
+#include "symbols/dwarf/expression.h"
+
+struct located {
+    struct location location;
+    bool is_list;
+    bool needs_prologue; /* as in `struct compiled` */
+};
+
+/* By its DW_AT_location or DW_AT_const_value. */
+struct located die_locate(const struct site *site, Dwarf_Die *die, const struct type *type);
+
+/* The same, with its name and type. */
+struct variable die_variable(const struct site *site, Dwarf_Die *die, enum language language,
+                             struct located *located);
+
+/* A bit for each 8 bytes of the value that are somewhere other than in a constant at some time. */
+uint64_t die_located_words(Dwarf_Die *die);
+
+struct parameter_entries {
+    struct dies dies;
+    bool is_variadic;
+};
+
+/*
+ * In source order, which a clone's own entries are not in. For a parameter that the instance leaves
+ * out, the abstract entry stands in. The caller frees `dies`.
+ */
+struct parameter_entries die_parameters(Dwarf_Die *instance);

@@ -1,0 +1,49 @@
+#include "symbols/elf/go_table.h"
+
+#include "symbols/code.h"
+#include "symbols/elf/cursor.h"
+#include "symbols/state.h"
+
+#define MAGIC_OF_1_18 0xfffffff0
+#define MAGIC_OF_1_20 0xfffffff1
+
+/* Places in the runtime's `pcHeader`. */
+enum {
+    FUNCTION_COUNT_AT = 8,
+    TEXT_START_AT = 24,
+    NAMES_AT = 32,
+    FUNCTIONS_AT = 64,
+};
+
+static uint64_t number_at(struct bytes table, uint64_t offset, size_t size)
+{
+    struct cursor cursor = cursor_at(table, offset);
+    return cursor_unsigned(&cursor, size);
+}
+
+void go_table_add_functions(struct module *module, struct symbol_list *functions)
+{
+    struct span span = module_section(module, ".gopclntab");
+    if (!span.end)
+        span = module_section(module, ".data.rel.ro.gopclntab");
+    struct bytes table = module_bytes_at(module, span.start);
+    uint64_t magic = number_at(table, 0, 4), text;
+    if (magic != MAGIC_OF_1_18 && magic != MAGIC_OF_1_20)
+        return;
+    if (!module_pointer_at(module, span.start + TEXT_START_AT, &text))
+        text = module_section(module, ".text").start;
+
+    /* Each row is a function's offset in the text and that of its record; one more row ends them.
+     */
+    uint64_t names = number_at(table, NAMES_AT, 8), rows = number_at(table, FUNCTIONS_AT, 8);
+    uint64_t count = LESSER(number_at(table, FUNCTION_COUNT_AT, 8), table.size / 8);
+    for (uint64_t row = rows; row != rows + 8 * count; row += 8) {
+        uint64_t start = number_at(table, row, 4), end = number_at(table, row + 8, 4);
+        uint64_t record = rows + number_at(table, row + 4, 4);
+        struct cursor name = cursor_at(table, names + number_at(table, record + 4, 4));
+        struct symbol symbol = {text + start, end - start, cursor_string(&name),
+                                .kind = SYMBOL_FUNCTION};
+        if (start < end && *symbol.name)
+            ARRAY_PUSH(functions, symbol);
+    }
+}

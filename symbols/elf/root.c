@@ -1,0 +1,42 @@
+/* Opening a file whose path was chosen by a traced program. */
+#include "symbols/module.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* O_PATH names a file without opening it, so a device does nothing and a FIFO does not block. */
+static int resolve(int root_fd, const char *path)
+{
+    if (!root_fd)
+        return open(path, O_PATH | O_CLOEXEC);
+
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+    };
+    /* EAGAIN means that a rename somewhere raced with a "..". */
+    int fd, tries = 8;
+    do
+        fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+    while (fd < 0 && errno == EAGAIN && --tries);
+    return fd;
+}
+
+int file_open_in_root(int root_fd, const char *path)
+{
+    SCOPED_FD int name_fd = resolve(root_fd, path);
+    struct stat status;
+    if (name_fd < 0 || fstat(name_fd, &status) != 0)
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+        return -1;
+    }
+
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", name_fd);
+    return open(link, O_RDONLY | O_CLOEXEC);
+}

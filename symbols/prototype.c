@@ -1,0 +1,281 @@
+/*
+ * Choosing between the two accounts of where a parameter is.
+ *
+ * DWARF's is often meant for after the prologue, and the convention's is void where the compiler
+ * saw every call and changed it. So each is used only where it is known to hold, and where DWARF
+ * that holds contradicts the convention, the convention is dropped for the whole function.
+ */
+#include "symbols/prototype.h"
+
+#include "symbols/conventions/evidence.h"
+#include "symbols/conventions/habits.h"
+#include "symbols/conventions/placing.h"
+#include "symbols/function_table.h"
+#include "symbols/pieces.h"
+
+enum convention {
+    CONVENTION_KEPT,
+    /* Kept, but LLVM lets callers leave unset what the function never reads. */
+    CONVENTION_THINNED,
+    /* LLVM also removes such parameters of a local function, and leaves no sign of it. */
+    CONVENTION_DOUBTFUL,
+    /* A clone, or one declared with another convention. */
+    CONVENTION_CHANGED,
+};
+
+static bool is_clone(const char *linkage_name)
+{
+    const char *suffix = strchrnul(linkage_name, '.');
+    return strstr(suffix, ".isra") || strstr(suffix, ".constprop") || strstr(suffix, ".part") ||
+           strstr(suffix, ".clone") || strstr(suffix, ".specialized") || strstr(suffix, ".arg") ||
+           strstr(suffix, ".cold") || starts_with(linkage_name, "_ZGV");
+}
+
+static enum convention convention_of(struct module *module, const struct function *function)
+{
+    struct function_details *details = function_details(module, function);
+    struct unit *unit = details->unit;
+    if (unit->compiler == COMPILER_GO)
+        return CONVENTION_KEPT;
+    uint64_t stated = die_inherited_number(&details->die, DW_AT_calling_convention, DW_CC_normal);
+    if (stated != DW_CC_normal || is_clone(function->linkage_name ?: ""))
+        return CONVENTION_CHANGED;
+
+    if (unit->compiler == COMPILER_GCC) {
+        /* Only a symbol tells a clone from the out-of-line copy of an inline function. */
+        bool may_be_clone =
+            !details->has_symbol && dwarf_hasattr(&details->die, DW_AT_abstract_origin);
+        return may_be_clone ? CONVENTION_CHANGED : CONVENTION_KEPT;
+    }
+    bool is_optimized = dwarf_hasattr(&details->die, DW_AT_call_all_calls) ||
+                        dwarf_hasattr(&details->die, DW_AT_GNU_all_call_sites) ||
+                        unit_habits(module, unit)->tracks_variables;
+    if (!is_optimized)
+        return CONVENTION_KEPT;
+    return details->is_global ? CONVENTION_THINNED : CONVENTION_DOUBTFUL;
+}
+
+static bool is_only(struct location location, enum piece_kind kind)
+{
+    ARRAY_EACH(piece, &location)
+        if (piece->kind != kind && piece->kind != PIECE_MISSING)
+            return false;
+    return location.count;
+}
+
+static bool dwarf_holds_at_entry(struct module *module, struct unit *unit,
+                                 const struct located *located)
+{
+    /* Go's stack slots for register arguments are filled later, and it passes one in rbx. */
+    if (unit->compiler == COMPILER_GO)
+        return located->is_list && is_only(located->location, PIECE_REGISTER);
+    return located->location.count && !located->needs_prologue &&
+           (located->is_list || is_only(located->location, PIECE_STACK) ||
+            is_only(located->location, PIECE_CONSTANT) ||
+            unit_habits(module, unit)->tracks_variables);
+}
+
+static bool is_same_recipe(struct recipe recipe, struct recipe other)
+{
+    return recipe.count == other.count &&
+           memcmp(recipe.items, other.items, recipe.count * sizeof *recipe.items) == 0;
+}
+
+/* Whether DWARF's piece, at `offset` in the value, is somewhere else than the convention says. */
+static bool piece_contradicts(const struct piece *piece, uint64_t offset, struct location expected)
+{
+    if (piece->kind == PIECE_MISSING || piece->kind == PIECE_VALUE || piece->kind == PIECE_CONSTANT)
+        return false;
+    ARRAY_EACH(other, &expected) {
+        if (offset >= other->size && other->size) {
+            offset -= other->size;
+        } else if (other->kind == PIECE_MISSING) {
+            return false;
+        } else if (piece->kind == PIECE_REGISTER || other->kind == PIECE_REGISTER) {
+            return piece->kind != other->kind || piece->register_number != other->register_number;
+        } else {
+            return !offset && piece->kind == PIECE_STACK && other->kind == PIECE_STACK &&
+                   !is_same_recipe(piece->recipe, other->recipe);
+        }
+    }
+    return false;
+}
+
+static bool contradicts(struct location found, struct location expected)
+{
+    uint64_t offset = 0;
+    ARRAY_EACH(piece, &found) {
+        if (piece_contradicts(piece, offset, expected))
+            return true;
+        offset += piece->size;
+    }
+    return false;
+}
+
+static bool is_scalar(const struct type *type)
+{
+    return type->size <= 8 && type->kind != TYPE_STRUCT && type->kind != TYPE_UNION &&
+           type->kind != TYPE_COMPLEX && type->kind != TYPE_VECTOR && type->kind != TYPE_ARRAY;
+}
+
+/* The convention's location, less the parts that LLVM's DWARF does not show to be read. */
+static struct location used_parts(struct module *module, struct parameter *parameter,
+                                  bool *is_whole)
+{
+    /* A scalar that is read is tracked from its register on; a later location is a later value. */
+    const struct type *type = parameter->variable.type;
+    bool is_tracked_late = is_scalar(type) && is_only(parameter->by_convention, PIECE_REGISTER) &&
+                           parameter->by_dwarf.is_list && !parameter->by_dwarf.location.count;
+    uint64_t words = is_tracked_late ? 0 : die_located_words(&parameter->die), offset = 0;
+
+    struct pieces pieces = {0};
+    *is_whole = true;
+    ARRAY_EACH(piece, &parameter->by_convention) {
+        bool is_used = piece->kind == PIECE_REGISTER ? words >> LESSER(offset / 8, 63) & 1 : words;
+        if (is_used)
+            pieces_put(&pieces, offset, *piece);
+        *is_whole &= is_used || piece->kind == PIECE_MISSING;
+        offset += piece->size;
+    }
+    struct location location = pieces_finish(&pieces, offset, &module->pool);
+    return *is_whole ? parameter->by_convention : location;
+}
+
+static uint64_t known_bytes(struct location location)
+{
+    uint64_t size = 0;
+    ARRAY_EACH(piece, &location)
+        size += piece->kind == PIECE_MISSING ? 0 : piece->size;
+    return size;
+}
+
+/* May give up the convention for the parameters that follow. */
+static struct location choose_location(struct module *module, struct parameter *parameter,
+                                       enum convention *convention)
+{
+    struct location by_dwarf = parameter->variable.location, allowed = parameter->by_convention;
+    const struct type *type = parameter->variable.type;
+    if (allowed.count && !known_bytes(allowed) && !type->is_incomplete)
+        return allowed;
+    if (*convention == CONVENTION_CHANGED)
+        return by_dwarf;
+
+    bool is_whole = true;
+    if (*convention != CONVENTION_KEPT)
+        allowed = used_parts(module, parameter, &is_whole);
+    /* LLVM may pass the fields of a struct in place of its address, and rebuild it in the frame. */
+    bool may_be_promoted = !is_scalar(type) && type->kind != TYPE_X87 &&
+                           !is_only(parameter->by_convention, PIECE_REGISTER) && !by_dwarf.count;
+    if (*convention == CONVENTION_DOUBTFUL && (!is_whole || may_be_promoted))
+        *convention = CONVENTION_CHANGED;
+    if (*convention == CONVENTION_CHANGED && (may_be_promoted || !by_dwarf.count))
+        return by_dwarf;
+    if (*convention == CONVENTION_CHANGED || !allowed.count)
+        return by_dwarf;
+
+    bool is_computed = is_only(by_dwarf, PIECE_VALUE) || is_only(by_dwarf, PIECE_CONSTANT);
+    if (*convention == CONVENTION_KEPT || !is_computed)
+        return known_bytes(by_dwarf) > known_bytes(allowed) && !is_whole ? by_dwarf : allowed;
+    return known_bytes(by_dwarf) < known_bytes(allowed) ? allowed : by_dwarf;
+}
+
+/* Clears each DWARF location that does not hold yet. False if one that does is a contradiction. */
+static bool check_dwarf(struct module *module, struct unit *unit, enum convention convention,
+                        struct parameter_list *parameters)
+{
+    bool agrees = true;
+    ARRAY_EACH(parameter, parameters) {
+        const struct located *located = &parameter->by_dwarf;
+        bool holds = dwarf_holds_at_entry(module, unit, located);
+        if (holds && contradicts(located->location, parameter->by_convention)) {
+            agrees = false;
+            /* gcc does not mark ms_abi, whose slots above the return address are filled later. */
+            holds = convention != CONVENTION_KEPT || located->is_list ||
+                    !is_only(located->location, PIECE_STACK);
+        }
+        parameter->variable.location = holds ? located->location : (struct location){0};
+    }
+    return agrees;
+}
+
+static void locate_all(struct module *module, const struct function *function,
+                       struct parameter_list *parameters, struct prototype *prototype)
+{
+    struct function_details *details = function_details(module, function);
+    place_by_convention(module, function, parameters, prototype);
+    enum convention convention = convention_of(module, function);
+    bool may_drop_result = !details->is_global && convention >= CONVENTION_DOUBTFUL;
+    bool is_foreign = convention == CONVENTION_CHANGED && details->is_global;
+    if (!check_dwarf(module, details->unit, convention, parameters)) {
+        is_foreign |= convention < CONVENTION_DOUBTFUL && details->unit->compiler != COMPILER_GO;
+        convention = CONVENTION_CHANGED;
+    }
+    prototype->after_parameters.is_lost |= convention >= CONVENTION_DOUBTFUL;
+
+    struct variable *variables =
+        pool_allocate(&module->pool, parameters->count * sizeof *variables);
+    for (size_t i = 0; i < parameters->count; i++) {
+        variables[i] = parameters->items[i].variable;
+        variables[i].location = choose_location(module, &parameters->items[i], &convention);
+    }
+    prototype->parameters = (struct variables){variables, parameters->count};
+
+    /* Every convention returns a scalar in rax or xmm0. */
+    struct variable *result = &prototype->result;
+    if ((is_foreign && !is_scalar(result->type)) ||
+        (may_drop_result && result->location.count &&
+         !result_is_delivered(module, function, result->location)))
+        result->location = (struct location){0};
+}
+
+/* An entry with no parameters is also what assembly, thunks and `-g1` get. */
+static bool has_no_parameters(struct module *module, const struct function *function)
+{
+    struct function_details *details = function_details(module, function);
+    const char *name = function->linkage_name ?: "";
+    if (function->language == LANGUAGE_GO) {
+        const char *extension = strrchr(function_place(module, function).file ?: "", '.');
+        return !strstr(name, ".abi0") && !dwarf_hasattr(&details->die, DW_AT_trampoline) &&
+               extension && strcmp(extension, ".go") == 0;
+    }
+    if (starts_with(name, "_ZTh") || starts_with(name, "_ZTv") || starts_with(name, "_ZTc"))
+        return false;
+    return function->language != LANGUAGE_ASSEMBLY &&
+           (die_inherited_flag(&details->die, DW_AT_prototyped) ||
+            dwarf_hasattr_integrate(&details->die, DW_AT_type) ||
+            unit_habits(module, details->unit)->has_types);
+}
+
+static const struct prototype *read_prototype(struct module *module,
+                                              const struct function *function)
+{
+    struct function_details *details = function_details(module, function);
+    SCOPED_ARRAY struct parameter_entries entries = die_parameters(&details->die);
+    if (function->is_fragment || (!entries.dies.count && !has_no_parameters(module, function)))
+        return NULL;
+
+    struct site site = {module, details->die, function->entry, .is_entry = true, .is_start = true};
+    SCOPED_ARRAY struct parameter_list parameters = {0};
+    ARRAY_EACH(die, &entries.dies) {
+        struct parameter parameter = {.die = *die};
+        parameter.variable = die_variable(&site, die, function->language, &parameter.by_dwarf);
+        ARRAY_PUSH(&parameters, parameter);
+    }
+    struct prototype *prototype = POOL_NEW(&module->pool, struct prototype);
+    prototype->is_variadic = entries.is_variadic;
+    locate_all(module, function, &parameters, prototype);
+    return prototype;
+}
+
+const struct prototype *function_prototype(struct module *module, const struct function *function)
+{
+    if (!function->has_dwarf)
+        return NULL;
+    struct function_details *details = function_details(module, function);
+    if (!details->has_prototype) {
+        /* Set first: the evidence for a result may lead back here. */
+        details->has_prototype = true;
+        details->prototype = read_prototype(module, function);
+    }
+    return details->prototype;
+}
