@@ -71,8 +71,8 @@ static bool opens_arguments(const char *name, const char *at)
 static bool matches_without_arguments(const struct pattern *pattern, const char *name)
 {
     const char *first = strchr(name, '<');
-    if (!first || strchr(pattern->name, '<') ||
-        strncmp(name, pattern->name, LESSER(pattern->literal_length, (size_t)(first - name) / 2)))
+    if (!first ||
+        strncmp(name, pattern->name, LESSER(pattern->literal_length, (size_t)(first - name))) != 0)
         return false;
 
     SCOPED_TEXT struct text bare = {0};

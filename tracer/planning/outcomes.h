@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "disasm/plan.h"
+#include "disasm/code.h"
 #include "symbols/scopes.h"
 #include "tracer/planning/selection.h"
 #include "tracer/stacks/catalog.h"

@@ -1,0 +1,1 @@
+calltap_folder(listing USES planning probes)

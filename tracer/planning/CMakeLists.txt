@@ -1,0 +1,1 @@
+calltap_folder(planning USES base symbols disasm stacks values)
