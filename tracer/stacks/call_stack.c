@@ -6,7 +6,6 @@ enum {
     FIRST_CAPACITY = 8,
     /* A stack that is given back keeps no more room than this. */
     KEPT_CAPACITY = 256,
-    LARGEST_ALTERNATE_STACK = 1 << 20,
 };
 
 void stack_store_deinit(struct stack_store *store)
@@ -79,23 +78,26 @@ bool call_stack_has_frame_at(const struct call_stack *stack, uint64_t position)
     return frame > stack->frames.items && frame->position == position;
 }
 
-/*
- * An alternate stack may be an array in one of the interrupted frames, so once a longjmp has begun,
- * only a position that is near the handler's frames is taken to be still among them.
- */
+static uint64_t distance(uint64_t left, uint64_t right)
+{
+    return left > right ? left - right : right - left;
+}
+
+/* An alternate stack may be an array in an interrupted frame, so the nearest frame decides. */
 size_t call_stack_depth_outside_detours(const struct call_stack *stack, uint64_t position)
 {
-    const struct frame *top = call_stack_top(stack);
-    uint64_t reach = top->flags & FRAME_DOUBTFUL ? STACK_NEAR : LARGEST_ALTERNATE_STACK;
-    for (size_t detours = stack->detours; detours; detours--) {
-        if (top->position - position < STACK_NEAR)
-            break;
-        const struct frame *handler = top;
-        while (!(handler->flags & FRAME_DETOUR))
-            handler--;
-        if (position <= handler->position && position + reach >= top->position)
-            break;
-        top = handler - 1;
+    const struct frame *frames = stack->frames.items;
+    size_t depth = call_stack_depth(stack), chosen = depth, segment_depth = depth;
+    if (frames[depth].position - position < STACK_NEAR)
+        return depth;
+
+    for (uint64_t least = UINT64_MAX; depth; depth--) {
+        if (distance(frames[depth].position, position) < least) {
+            least = distance(frames[depth].position, position);
+            chosen = segment_depth;
+        }
+        if (frames[depth].flags & FRAME_DETOUR)
+            segment_depth = depth - 1;
     }
-    return top - stack->frames.items;
+    return chosen;
 }

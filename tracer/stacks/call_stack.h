@@ -48,7 +48,7 @@ enum stack_kind {
 };
 
 struct call_stack {
-    /* The floor has NO_FUNCTION, and the position at which the stack was last seen empty. */
+    /* The floor has NO_FUNCTION, and lies near where the stack was last seen empty. */
     ARRAY(struct frame) frames;
     uint64_t stopped_ns;
     uint32_t index;

@@ -98,8 +98,9 @@ struct event *thread_open_frame(struct recorded_thread *thread, struct frame fra
     struct event *event = thread_emit(thread, EVENT_ENTER, arguments);
     event->function = frame.function;
 
-    if (!call_stack_depth(stack))
-        call_stack_top(stack)->position = frame.position;
+    struct frame *floor = stack->frames.items;
+    if (!call_stack_depth(stack) && floor->position - frame.position >= STACK_NEAR)
+        floor->position = frame.position;
     frame.entered_ns = thread->now_ns;
     frame.stopped_before_ns = stack->stopped_ns;
     stack->frames.items[stack->frames.count++] = frame;

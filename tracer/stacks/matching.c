@@ -404,7 +404,8 @@ static void match_plain_events(struct recorded_thread *thread, struct bytes *rec
         event->payload_size = raw.payload.size;
 
         if (shortcut.kind == SHORTCUT_ENTRY) {
-            if (UNLIKELY(below >= STACK_NEAR || top->flags > FRAME_CHAINED || depth >= deepest))
+            if (UNLIKELY(below >= STACK_NEAR || (!below && top->flags > FRAME_CHAINED) ||
+                         depth >= deepest))
                 break;
             uint32_t flags = !below && depth ? FRAME_CHAINED : 0;
             top[1] = (struct frame){raw.stack_pointer, shortcut.function, flags, time,

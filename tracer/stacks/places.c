@@ -16,8 +16,6 @@ enum {
     REACH_UNMARKED_COROUTINE = 12 << 10,
     /* From where a thread left a stack to its first event when it is back. */
     REACH_AFTER_SWITCH = 64 << 10,
-    /* From the mark in a routine that switches stacks to the rsp that the routine saves. */
-    REACH_SAVED_REGISTERS = 256,
 };
 
 void thread_move_to(struct recorded_thread *thread, struct call_stack *stack)
@@ -145,9 +143,16 @@ static void thread_leave_detours(struct recorded_thread *thread, uint64_t positi
 {
     if (thread->stack->kind == STACK_GOROUTINE)
         thread_move_to(thread, thread->home);
-    if (thread->stack->detours && thread->whereabouts == WHEREABOUTS_KNOWN)
-        thread_close_frames(thread, call_stack_depth_outside_detours(thread->stack, position),
-                            HOW_UNWOUND);
+    struct call_stack *stack = thread->stack;
+    if (!stack->detours || thread->whereabouts != WHEREABOUTS_KNOWN)
+        return;
+
+    /* A handler that is left by a jump may take interrupted frames with it. */
+    size_t depth = call_stack_depth_outside_detours(stack, position);
+    if (depth < call_stack_depth(stack)) {
+        thread_close_frames(thread, depth, HOW_UNWOUND);
+        call_stack_top(stack)->flags |= FRAME_DOUBTFUL;
+    }
 }
 
 bool thread_locate(struct recorded_thread *thread, uint64_t position)
@@ -241,10 +246,8 @@ void thread_leave_for(struct recorded_thread *thread, uint64_t destination)
 
     uint64_t position = destination - sizeof(uint64_t);
     struct call_stack *stack = find_stack(thread, position);
-    bool resumes =
-        stack && (position + REACH_SAVED_REGISTERS - stack->parked_at < 2 * REACH_SAVED_REGISTERS ||
-                  call_stack_has_frame_at(stack, position));
-    if (resumes) {
+    if (stack && (position <= stack->parked_at || call_stack_has_frame_at(stack, position) ||
+                  (stack->kind == STACK_COROUTINE && !would_skip_frames(stack, destination + 1)))) {
         thread_move_to(thread, stack);
     } else {
         thread->whereabouts = WHEREABOUTS_NEW_STACK;
