@@ -1,3 +1,4 @@
+#include "base/sort.h"
 #include "disasm/survey.h"
 
 #include <inttypes.h>
@@ -30,7 +31,7 @@ static void list_stretches(struct analysis *analysis)
     ARRAY_EACH(function, &functions)
         for (size_t i = 1; i < function->spans.count; i++)
             ARRAY_PUSH(&others, (struct stretch){function->spans.items[i], 0, function});
-    ARRAY_SORT(&others, array_compare_keys);
+    ARRAY_SORT_BY_KEY(&others);
 
     ARRAY_RESERVE(&analysis->stretches, functions.count + others.count);
     size_t merged = 0;

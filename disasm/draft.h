@@ -80,6 +80,13 @@ static inline enum door draft_door(const struct draft *draft, uint64_t file_addr
     return draft_state(draft, file_address) & BYTE_DOOR_MASK;
 }
 
+/* A hop may happen to start where a moved instruction did, but it leads elsewhere. */
+static inline bool draft_has_own_door(const struct draft *draft, uint64_t file_address)
+{
+    enum door door = draft_door(draft, file_address);
+    return door != DOOR_NONE && door != DOOR_HOP;
+}
+
 static inline uint64_t draft_partner(const struct draft *draft, uint64_t file_address)
 {
     const uint8_t *state = map_get(&draft->partners, file_address);

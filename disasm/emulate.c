@@ -340,7 +340,8 @@ static executor *executor_for(const struct instruction *instruction)
     case FLOW_RETURN:
         return execute_return;
     case FLOW_FIXED_BRANCH:
-        return instruction->modrm_offset ? NULL : execute_loop;
+        /* On AMD's processors a repeat prefix changes the condition of `loope`. */
+        return instruction->modrm_offset || instruction->prefixes ? NULL : execute_loop;
     case FLOW_INDIRECT_CALL:
     case FLOW_INDIRECT_JUMP:
     case FLOW_CALL:

@@ -1,3 +1,4 @@
+#include "base/sort.h"
 #include "disasm/plan_tables.h"
 
 /* Why a probe cannot be placed here, or NULL. */
@@ -21,32 +22,6 @@ static const char *check_site(struct analysis *analysis, uint64_t file_address)
     return NULL;
 }
 
-/* A stable radix sort: with qsort this would be a fifth of all the planning. */
-static void sort_probes(struct draft *draft)
-{
-    enum {
-        BITS = 11
-    };
-    struct span text = draft->analysis->text;
-    size_t count = draft->sorted.count;
-    struct sorted_probe *from = draft->sorted.items;
-    struct sorted_probe *to = memory_allocate(count + 1, sizeof(*to));
-    for (unsigned shift = 0; (text.end - text.start) >> shift; shift += BITS) {
-        uint32_t starts[(1 << BITS) + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[((from[i].file_address - text.start) >> shift) % (1 << BITS) + 1]++;
-        for (size_t digit = 1; digit < COUNT_OF(starts); digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[((from[i].file_address - text.start) >> shift) % (1 << BITS)]++] = from[i];
-        draft->sorted.items = to;
-        to = from;
-        from = draft->sorted.items;
-    }
-    draft->sorted.capacity = count;
-    free(to);
-}
-
 /* Each probe that can be placed at all starts as a trap. */
 static void admit_probes(struct draft *draft)
 {
@@ -58,7 +33,7 @@ static void admit_probes(struct draft *draft)
         if (!refusal)
             ARRAY_PUSH(&draft->sorted, (struct sorted_probe){file_address, i});
     }
-    sort_probes(draft);
+    ARRAY_SORT_BY_KEY(&draft->sorted);
 }
 
 static void note_change(struct plan_tables *tables, uint64_t start, uint64_t end)
@@ -119,9 +94,10 @@ static void add_instruction(const struct draft *draft, struct plan_tables *table
 
     uint64_t end = instruction_end(&instruction);
     if (is_copied) {
-        ARRAY_PUSH(&tables->copies, (struct copy){.file_address = at,
-                                                  .length = instruction.length,
-                                                  .door = door == DOOR_HOP ? DOOR_NONE : door});
+        ARRAY_PUSH(&tables->copies,
+                   (struct copy){.file_address = at,
+                                 .length = instruction.length,
+                                 .door = draft_has_own_door(draft, at) ? door : DOOR_NONE});
         note_change(tables, at, end);
     } else if (instruction.flow == FLOW_INDIRECT_CALL) {
         add_patch(tables, (struct patch){at, at, 0, PATCH_CALL, instruction.length});

@@ -233,7 +233,7 @@ static bool redirect(struct draft *draft, uint64_t target)
         if (!decode_movable(draft, source, &branch))
             return false;
         if (source >= target) {
-            if (is_moved(draft, source) && draft_door(draft, source) == DOOR_NONE)
+            if (is_moved(draft, source) && !draft_has_own_door(draft, source))
                 return false;
             add_state(draft, source, BYTE_PINNED);
         }
