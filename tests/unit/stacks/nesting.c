@@ -316,7 +316,7 @@ static void assert_events_are_sound(const struct bench *bench)
 
 static void write_random_script(struct text *script, uint64_t *seed)
 {
-    static const uint64_t places[] = {0x0, 0x9000, 0xb000, 0x19000, 0xf0009000};
+    static const uint64_t places[] = {0x8, 0x9000, 0xb000, 0x19000, 0xf0009000};
     uint64_t place = 0x9000;
     for (int count = 0; count < 300; count++) {
         if (!random_below(seed, 8))
