@@ -31,3 +31,16 @@ void notice(const char *format, ...)
     text_add_printable(&line, message.bytes, message.length);
     fprintf(stderr, "calltap: %s\n", text_string(&line));
 }
+
+void error_print(const struct error *error)
+{
+    SCOPED_FREE char *lines = string_copy(error->message);
+    char *rest = lines;
+    notice("%s", strsep(&rest, "\n"));
+    while (rest) {
+        const char *line = strsep(&rest, "\n");
+        SCOPED_TEXT struct text printable = {0};
+        text_add_printable(&printable, line, strlen(line));
+        fprintf(stderr, "  %s\n", text_string(&printable));
+    }
+}

@@ -38,5 +38,8 @@ static inline bool error_false(void)
     return false;
 }
 
+/* Like `notice`, but further lines, such as a quotation and a caret, are indented under it. */
+void error_print(const struct error *error);
+
 /* Prints "calltap: ..." as one line on stderr, with control characters made harmless. */
 PRINTF_LIKE(1) void notice(const char *format, ...);

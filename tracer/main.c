@@ -34,14 +34,14 @@ static int failure_status(const struct command *command, enum error_kind kind)
     return STATUS_TRACER_FAILURE;
 }
 
-static void report_failure(const struct invocation *invocation, bool is_named,
-                           const struct error *error)
+static void report_failure(const struct invocation *invocation, bool is_named, struct error *error)
 {
     /* A program that is not found may be a mistyped command, or one that came after options. */
     SCOPED_TEXT struct text advice = {0};
     if (error->kind == ERROR_NOT_FOUND && !is_named && invocation->operand_count)
         commands_suggest(invocation->operands[0], &advice);
-    notice("%s%s", error->message, text_string(&advice));
+    error_fill(error, error->kind, 0, "%s%s", error->message, text_string(&advice));
+    error_print(error);
     if (error->kind == ERROR_USAGE)
         fprintf(stderr, "Try 'calltap %s --help'.\n", invocation->command->name);
 }

@@ -30,7 +30,7 @@ enum task {
     TASK_LEARN,
 };
 
-struct operands {
+struct command_operands {
     /* As in a usage line. */
     const char *usage;
     size_t least, most;
@@ -61,7 +61,7 @@ struct command {
     const char *summary;
     /* Paragraphs for help and the man page, or NULL. */
     const char *description;
-    struct operands operands;
+    struct command_operands operands;
     const struct option_group *groups[COMMAND_MOST_GROUPS];
     struct example examples[COMMAND_MOST_EXAMPLES];
     /* The status of a failure, where 1 already has a meaning. */

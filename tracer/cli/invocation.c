@@ -130,7 +130,7 @@ static bool apply_option(const struct parser *parser, struct invocation *invocat
 static bool check_operands(const struct invocation *invocation, struct error *error)
 {
     const char *name = invocation->command->name;
-    const struct operands *wanted = &invocation->command->operands;
+    const struct command_operands *wanted = &invocation->command->operands;
     if (invocation->operand_count < wanted->least)
         return error_of_kind(error, ERROR_USAGE, "%s needs %s", name, wanted->usage);
     if (!wanted->are_program && invocation->operand_count > wanted->most)
