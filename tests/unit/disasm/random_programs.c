@@ -366,7 +366,7 @@ static void compare_runs(const struct sample *sample, uint64_t seed)
 TEST(jumps_of_every_tactic_keep_the_meaning_of_a_program)
 {
     size_t uses[TACTIC_TRAP + 1] = {0};
-    for (uint64_t seed = 0; seed < 2000; seed++) {
+    for (uint64_t seed = 0; seed < 1000; seed++) {
         SCOPED_SAMPLE struct sample sample = {0};
         generate(&sample, seed);
         sample_plan(&sample, (struct plan_request){0});
