@@ -29,7 +29,7 @@ static const char *const setjmp_names[] = {"setjmp", "_setjmp", "sigsetjmp", "__
 
 /* The function whose calls are being probed. */
 struct caller {
-    struct draft *draft;
+    struct proposal *proposal;
     struct library_calls *calls;
     const struct function *function;
     bool is_go;
@@ -56,33 +56,33 @@ static void add_return_site(const struct caller *caller, const struct site *site
     if (!has_return_site(caller, site))
         return;
     details.is_go = caller->is_go;
-    draft_add(caller->draft, site->file_address + site->length, RANK_RETURN_SITE, owner,
-              registry_return_site_probe(caller->draft->planner, details));
+    proposal_add(caller->proposal, site->file_address + site->length, RANK_RETURN_SITE, owner,
+                 registry_return_site_probe(caller->proposal->planner, details));
 }
 
 /* Returns the new target. */
 static uint32_t add_library_entry(const struct caller *caller, const struct site *site,
                                   struct registration *registration, struct recipe condition)
 {
-    struct draft *draft = caller->draft;
-    uint32_t owner = (uint32_t)draft->selection->targets.count;
-    ARRAY_PUSH(&draft->selection->targets,
+    struct proposal *proposal = caller->proposal;
+    uint32_t owner = (uint32_t)proposal->selection->targets.count;
+    ARRAY_PUSH(&proposal->selection->targets,
                (struct target){
                    .file_address = site->file_address,
                    .kind = TRACED_LIBRARY_CALL,
                    .function = caller->function,
-                   .name = catalog_function(draft->planner->catalog, registration->index)->name,
+                   .name = catalog_function(proposal->planner->catalog, registration->index)->name,
                    .registration = registration,
                });
-    struct probe probe = registry_entry_probe(draft->planner, registration);
+    struct probe probe = registry_entry_probe(proposal->planner, registration);
     probe.moment = PROBE_ON_BRANCH;
     probe.condition = condition;
-    draft_add(draft, site->file_address, RANK_LIBRARY_CALL, owner, probe);
+    proposal_add(proposal, site->file_address, RANK_LIBRARY_CALL, owner, probe);
 
-    const struct function_state *state = draft_state(draft, caller->function);
+    const struct function_state *state = proposal_state(proposal, caller->function);
     if (!is_call(site) && !state->is_probed && !state->is_adopted)
-        draft_add(draft, site->file_address, RANK_ESCAPE, owner,
-                  draft_escape_probe(draft, caller->function, site));
+        proposal_add(proposal, site->file_address, RANK_ESCAPE, owner,
+                     proposal_escape_probe(proposal, caller->function, site));
     return owner;
 }
 
@@ -96,32 +96,32 @@ static void add_call_by_name(const struct caller *caller, const struct site *sit
             add_return_site(
                 caller, site, owner,
                 (struct return_site){.callee = callee->registration, .is_landing = is_setjmp});
-    } else if (callee->may_be_probed && draft_is_dense(caller->draft)) {
+    } else if (callee->may_be_probed && proposal_is_dense(caller->proposal)) {
         add_return_site(caller, site, NO_TARGET, (struct return_site){0});
     }
     if (is_setjmp && !callee->registration && has_return_site(caller, site))
-        draft_add(
-            caller->draft, site->file_address + site->length, RANK_LANDING, NO_TARGET,
-            registry_mark_probe(caller->draft->planner, ROLE_LANDING, (struct recipe){0}, false));
+        proposal_add(caller->proposal, site->file_address + site->length, RANK_LANDING, NO_TARGET,
+                     registry_mark_probe(caller->proposal->planner, ROLE_LANDING,
+                                         (struct recipe){0}, false));
 }
 
 static void add_direct(const struct caller *caller, const struct site *site)
 {
-    struct draft *draft = caller->draft;
-    const struct import *import = module_import_at_plt(draft->module, site->target);
+    struct proposal *proposal = caller->proposal;
+    const struct import *import = module_import_at_plt(proposal->module, site->target);
     if (import) {
         add_call_by_name(caller, site, library_calls_to_import(caller->calls, import));
         return;
     }
     const struct function *function =
-        module_function_at(draft->module, draft->choice->source, site->target);
+        module_function_at(proposal->module, proposal->choice->source, site->target);
     if (!function || function->entry != site->target)
         return;
-    const struct function_state *state = draft_state(draft, function);
+    const struct function_state *state = proposal_state(proposal, function);
     if (!state->is_probed) {
         add_call_by_name(caller, site, library_calls_to_function(caller->calls, function));
     } else if (state->may_escape) {
-        const struct target *target = &draft->selection->targets.items[state->target];
+        const struct target *target = &proposal->selection->targets.items[state->target];
         add_return_site(
             caller, site, NO_TARGET,
             (struct return_site){.callee = target->registration, .may_end_others = true});
@@ -139,7 +139,7 @@ static void find_loaded_slots(const struct caller *caller, enum register_number 
         MODRM_REGISTER_BITS = 0x38
     };
     ARRAY_EACH(span, &caller->function->spans) {
-        struct bytes code = module_bytes_at(caller->draft->module, span->start);
+        struct bytes code = module_bytes_at(caller->proposal->module, span->start);
         size_t size = LESSER(code.size, span->end - span->start);
         for (size_t i = 0; i + LOAD_LENGTH <= size; i++) {
             const uint8_t *at = code.data + i;
@@ -160,9 +160,9 @@ static void find_loaded_slots(const struct caller *caller, enum register_number 
  */
 static void add_calls_through_register(const struct caller *caller, const struct site *site)
 {
-    struct draft *draft = caller->draft;
+    struct proposal *proposal = caller->proposal;
     struct instruction branch;
-    if (!analysis_decode(draft->analysis, site->file_address, &branch))
+    if (!analysis_decode(proposal->analysis, site->file_address, &branch))
         return;
     struct operands operands = instruction_operands(&branch);
     if (operands.is_memory)
@@ -171,7 +171,7 @@ static void add_calls_through_register(const struct caller *caller, const struct
     SCOPED_ARRAY struct addresses slots = {0};
     find_loaded_slots(caller, operands.base, &slots);
     ARRAY_EACH(slot, &slots) {
-        const struct import *import = module_import_at_slot(draft->module, *slot);
+        const struct import *import = module_import_at_slot(proposal->module, *slot);
         if (!import || (slot > slots.items && slot[-1] == *slot))
             continue;
         struct registration *callee = library_calls_to_import(caller->calls, import)->registration;
@@ -183,7 +183,7 @@ static void add_calls_through_register(const struct caller *caller, const struct
             {.kind = STEP_LOAD, .size = 8},
             {.kind = STEP_EQUAL},
         };
-        struct recipe condition = {pool_copy(&draft->planner->pool, steps, sizeof steps),
+        struct recipe condition = {pool_copy(&proposal->planner->pool, steps, sizeof steps),
                                    COUNT_OF(steps)};
         add_return_site(caller, site, add_library_entry(caller, site, callee, condition),
                         (struct return_site){0});
@@ -192,25 +192,25 @@ static void add_calls_through_register(const struct caller *caller, const struct
 
 static void add_indirect(const struct caller *caller, const struct site *site, bool wants_libraries)
 {
-    struct draft *draft = caller->draft;
+    struct proposal *proposal = caller->proposal;
     const struct import *import =
-        site->target ? module_import_at_slot(draft->module, site->target) : NULL;
+        site->target ? module_import_at_slot(proposal->module, site->target) : NULL;
     if (import) {
         add_call_by_name(caller, site, library_calls_to_import(caller->calls, import));
         return;
     }
     if (!site->target && wants_libraries)
         add_calls_through_register(caller, site);
-    if (draft->escaping_count && draft_is_dense(draft))
+    if (proposal->escaping_count && proposal_is_dense(proposal))
         add_return_site(caller, site, NO_TARGET, (struct return_site){0});
 }
 
 static void add_calls_of(struct library_calls *calls, const struct function *function,
                          bool wants_libraries)
 {
-    struct draft *draft = calls->draft;
-    struct caller caller = {draft, calls, function, function_is_go(draft->module, function)};
-    struct function_sites sites = analysis_sites(draft->analysis, function);
+    struct proposal *proposal = calls->proposal;
+    struct caller caller = {proposal, calls, function, function_is_go(proposal->module, function)};
+    struct function_sites sites = analysis_sites(proposal->analysis, function);
     ARRAY_EACH(site, &sites) {
         if (site->kind == SITE_CALL || site->kind == SITE_TAIL_JUMP ||
             site->kind == SITE_CONDITIONAL_TAIL_JUMP)
@@ -220,19 +220,20 @@ static void add_calls_of(struct library_calls *calls, const struct function *fun
     }
 }
 
-void draft_add_calls(struct draft *draft)
+void proposal_add_calls(struct proposal *proposal)
 {
-    SCOPED(library_calls_deinit) struct library_calls calls = {.draft = draft};
+    SCOPED(library_calls_deinit) struct library_calls calls = {.proposal = proposal};
     bool wants_libraries = library_calls_are_wanted(&calls);
-    bool sweeps = wants_libraries || draft->escaping_count > FEW_ESCAPING || draft_is_dense(draft);
-    if (!sweeps && !draft->probed_count)
+    bool sweeps =
+        wants_libraries || proposal->escaping_count > FEW_ESCAPING || proposal_is_dense(proposal);
+    if (!sweeps && !proposal->probed_count)
         return;
 
-    draft_read_code(draft);
+    proposal_read_code(proposal);
     if (sweeps)
-        calls.glue = glue_of_module(draft->module, draft->choice->source);
-    ARRAY_EACH(function, &draft->functions) {
-        const struct function_state *state = draft_state(draft, function);
+        calls.glue = glue_of_module(proposal->module, proposal->choice->source);
+    ARRAY_EACH(function, &proposal->functions) {
+        const struct function_state *state = proposal_state(proposal, function);
         /* A fragment's frame is in place at its start, which would pass for glue. */
         if (state->is_probed || state->is_adopted ||
             (sweeps &&

@@ -3,7 +3,7 @@
  *
  * A jump to probed code needs none, because the `ret` there ends every frame with that rsp.
  */
-#include "tracer/planning/draft.h"
+#include "tracer/planning/proposal.h"
 
 #include "base/progress.h"
 #include "base/sort.h"
@@ -17,47 +17,49 @@ struct tail_jump {
 };
 
 struct walk {
-    struct draft *draft;
+    struct proposal *proposal;
     ARRAY(struct tail_jump) tail_jumps;
     /* The code still to be probed for the current function: itself, and the pieces it adopts. */
     struct function_list bodies;
 };
 
-static struct recipe keep_steps(struct draft *draft, const struct step *steps, size_t count)
+static struct recipe keep_steps(struct proposal *proposal, const struct step *steps, size_t count)
 {
-    return (struct recipe){pool_copy(&draft->planner->pool, steps, count * sizeof *steps), count};
+    return (struct recipe){pool_copy(&proposal->planner->pool, steps, count * sizeof *steps),
+                           count};
 }
 
 /* Where the jump goes at run time, if that may be a probed function; else no steps. */
-static struct recipe target_recipe(struct draft *draft, const struct site *site)
+static struct recipe target_recipe(struct proposal *proposal, const struct site *site)
 {
     if (site->kind != SITE_INDIRECT_TAIL_JUMP) {
-        const struct import *import = module_import_at_plt(draft->module, site->target);
+        const struct import *import = module_import_at_plt(proposal->module, site->target);
         if (!import)
             return (struct recipe){0};
         struct step steps[] = {{.kind = STEP_FILE_ADDRESS, .operand = (int64_t)import->slot},
                                {.kind = STEP_LOAD, .size = 8}};
-        return keep_steps(draft, steps, COUNT_OF(steps));
+        return keep_steps(proposal, steps, COUNT_OF(steps));
     }
     struct instruction jump;
     SCOPED_ARRAY struct steps steps = {0};
-    if (!analysis_decode(draft->analysis, site->file_address, &jump) ||
+    if (!analysis_decode(proposal->analysis, site->file_address, &jump) ||
         !instruction_add_target_steps(&jump, &steps))
         return (struct recipe){0};
-    return keep_steps(draft, steps.items, steps.count);
+    return keep_steps(proposal, steps.items, steps.count);
 }
 
-struct probe draft_escape_probe(struct draft *draft, const struct function *function,
-                                const struct site *site)
+struct probe proposal_escape_probe(struct proposal *proposal, const struct function *function,
+                                   const struct site *site)
 {
-    struct probe probe = registry_mark_probe(draft->planner, ROLE_UNWATCHED, (struct recipe){0},
-                                             function_is_go(draft->module, function));
+    struct probe probe = registry_mark_probe(proposal->planner, ROLE_UNWATCHED, (struct recipe){0},
+                                             function_is_go(proposal->module, function));
     probe.kind = PROBE_ESCAPE;
     probe.moment = site->kind == SITE_FALL_THROUGH ? PROBE_BEFORE_INSTRUCTION : PROBE_ON_BRANCH;
-    probe.target = target_recipe(draft, site);
+    probe.target = target_recipe(proposal, site);
     if (site->kind == SITE_INDIRECT_TAIL_JUMP && !site->target) {
         size_t count = function->spans.count;
-        struct probe_range *ranges = pool_allocate(&draft->planner->pool, count * sizeof *ranges);
+        struct probe_range *ranges =
+            pool_allocate(&proposal->planner->pool, count * sizeof *ranges);
         for (size_t i = 0; i < count; i++)
             ranges[i] =
                 (struct probe_range){function->spans.items[i].start, function->spans.items[i].end};
@@ -67,11 +69,12 @@ struct probe draft_escape_probe(struct draft *draft, const struct function *func
     return probe;
 }
 
-static void add_escape(struct draft *draft, uint32_t owner, const struct function *body,
+static void add_escape(struct proposal *proposal, uint32_t owner, const struct function *body,
                        const struct site *site)
 {
-    draft_add(draft, site->file_address, RANK_ESCAPE, owner, draft_escape_probe(draft, body, site));
-    draft_state(draft, draft->selection->targets.items[owner].function)->may_escape = true;
+    proposal_add(proposal, site->file_address, RANK_ESCAPE, owner,
+                 proposal_escape_probe(proposal, body, site));
+    proposal_state(proposal, proposal->selection->targets.items[owner].function)->may_escape = true;
 }
 
 /*
@@ -80,9 +83,10 @@ static void add_escape(struct draft *draft, uint32_t owner, const struct functio
  */
 static bool adopt(struct walk *walk, uint32_t owner, const struct function *piece)
 {
-    if (analysis_sites(walk->draft->analysis, piece).problem)
+    if (analysis_sites(walk->proposal->analysis, piece).problem)
         return false;
-    *draft_state(walk->draft, piece) = (struct function_state){.is_adopted = true, .target = owner};
+    *proposal_state(walk->proposal, piece) =
+        (struct function_state){.is_adopted = true, .target = owner};
     ARRAY_PUSH(&walk->bodies, piece);
     return true;
 }
@@ -90,42 +94,42 @@ static bool adopt(struct walk *walk, uint32_t owner, const struct function *piec
 static void add_jump(struct walk *walk, uint32_t owner, const struct function *body,
                      const struct site *site)
 {
-    struct draft *draft = walk->draft;
-    const struct target *targets = draft->selection->targets.items;
+    struct proposal *proposal = walk->proposal;
+    const struct target *targets = proposal->selection->targets.items;
     const struct function *next =
-        module_function_at(draft->module, draft->choice->source, site->target);
-    const struct function_state *state = next ? draft_state(draft, next) : NULL;
+        module_function_at(proposal->module, proposal->choice->source, site->target);
+    const struct function_state *state = next ? proposal_state(proposal, next) : NULL;
     if (state && (state->is_probed || state->is_adopted)) {
-        ARRAY_PUSH(
-            &walk->tail_jumps,
-            (struct tail_jump){(uint64_t)(targets[state->target].function - draft->functions.items),
-                               (uint64_t)(targets[owner].function - draft->functions.items)});
+        ARRAY_PUSH(&walk->tail_jumps,
+                   (struct tail_jump){
+                       (uint64_t)(targets[state->target].function - proposal->functions.items),
+                       (uint64_t)(targets[owner].function - proposal->functions.items)});
         return;
     }
     bool is_piece =
         next && (next->is_fragment || site->kind == SITE_DETOUR || site->kind == SITE_FALL_THROUGH);
     if (!(is_piece && adopt(walk, owner, next)) && site->kind != SITE_DETOUR)
-        add_escape(draft, owner, body, site);
+        add_escape(proposal, owner, body, site);
 }
 
 static void add_exits(struct walk *walk, uint32_t owner, const struct function *body)
 {
-    struct draft *draft = walk->draft;
-    const struct target *target = &draft->selection->targets.items[owner];
-    struct function_sites sites = analysis_sites(draft->analysis, body);
+    struct proposal *proposal = walk->proposal;
+    const struct target *target = &proposal->selection->targets.items[owner];
+    struct function_sites sites = analysis_sites(proposal->analysis, body);
     ARRAY_EACH(site, &sites) {
         switch (site->kind) {
         case SITE_RETURN:
-            draft_add(draft, site->file_address, RANK_RETURN, owner,
-                      registry_return_probe(draft->planner, target->registration));
+            proposal_add(proposal, site->file_address, RANK_RETURN, owner,
+                         registry_return_probe(proposal->planner, target->registration));
             break;
         case SITE_LOOP:
             if (body == target->function)
-                draft_add(draft, site->file_address, RANK_LOOP, owner,
-                          (struct probe){.kind = PROBE_LOOP, .moment = PROBE_ON_BRANCH});
+                proposal_add(proposal, site->file_address, RANK_LOOP, owner,
+                             (struct probe){.kind = PROBE_LOOP, .moment = PROBE_ON_BRANCH});
             break;
         case SITE_INDIRECT_TAIL_JUMP:
-            add_escape(draft, owner, body, site);
+            add_escape(proposal, owner, body, site);
             break;
         case SITE_TAIL_JUMP:
         case SITE_CONDITIONAL_TAIL_JUMP:
@@ -142,10 +146,10 @@ static void add_exits(struct walk *walk, uint32_t owner, const struct function *
 
 static void add_function(struct walk *walk, uint32_t owner)
 {
-    struct draft *draft = walk->draft;
-    const struct target *target = &draft->selection->targets.items[owner];
-    draft_add(draft, target->file_address, RANK_ENTRY, owner,
-              registry_entry_probe(draft->planner, target->registration));
+    struct proposal *proposal = walk->proposal;
+    const struct target *target = &proposal->selection->targets.items[owner];
+    proposal_add(proposal, target->file_address, RANK_ENTRY, owner,
+                 registry_entry_probe(proposal->planner, target->registration));
     ARRAY_PUSH(&walk->bodies, target->function);
     while (walk->bodies.count)
         add_exits(walk, owner, walk->bodies.items[--walk->bodies.count]);
@@ -154,43 +158,43 @@ static void add_function(struct walk *walk, uint32_t owner)
 /* A function may escape if one that it jumps to may. */
 static void spread_escapes(struct walk *walk)
 {
-    struct draft *draft = walk->draft;
+    struct proposal *proposal = walk->proposal;
     ARRAY_SORT_BY_KEY(&walk->tail_jumps);
     SCOPED_ARRAY struct addresses pending = {0};
-    for (size_t i = 0; i < draft->functions.count; i++)
-        if (draft->states[i].may_escape)
+    for (size_t i = 0; i < proposal->functions.count; i++)
+        if (proposal->states[i].may_escape)
             ARRAY_PUSH(&pending, i);
     while (pending.count) {
         uint64_t to = pending.items[--pending.count];
-        draft->escaping_count++;
+        proposal->escaping_count++;
         size_t rank = ARRAY_RANK(&walk->tail_jumps, to);
         for (; rank && walk->tail_jumps.items[rank - 1].to == to; rank--) {
             uint64_t from = walk->tail_jumps.items[rank - 1].from;
-            if (!draft->states[from].may_escape)
+            if (!proposal->states[from].may_escape)
                 ARRAY_PUSH(&pending, from);
-            draft->states[from].may_escape = true;
+            proposal->states[from].may_escape = true;
         }
     }
 }
 
-static void register_function(struct draft *draft, uint32_t index)
+static void register_function(struct proposal *proposal, uint32_t index)
 {
-    struct target *target = &draft->selection->targets.items[index];
+    struct target *target = &proposal->selection->targets.items[index];
     if (!target->left_out)
-        target->left_out = analysis_sites(draft->analysis, target->function).problem;
+        target->left_out = analysis_sites(proposal->analysis, target->function).problem;
     if (target->left_out)
         return;
-    target->registration = registry_function(draft->planner, draft->record, target);
+    target->registration = registry_function(proposal->planner, proposal->record, target);
     if (!target->registration) {
         target->left_out = capture_failed;
         return;
     }
-    *draft_state(draft, target->function) =
+    *proposal_state(proposal, target->function) =
         (struct function_state){.is_probed = true, .target = index};
-    draft->probed_count++;
+    proposal->probed_count++;
 }
 
-static void add_inlined(struct draft *draft, const struct scope *scope)
+static void add_inlined(struct proposal *proposal, const struct scope *scope)
 {
     struct target target = {
         .file_address = scope->entry,
@@ -199,37 +203,37 @@ static void add_inlined(struct draft *draft, const struct scope *scope)
         .scope = scope,
         .name = scope->name,
     };
-    if (!scope->function || !analysis_is_instruction(draft->analysis, scope->entry))
+    if (!scope->function || !analysis_is_instruction(proposal->analysis, scope->entry))
         target.left_out = "its DWARF does not begin at an instruction";
-    else if (!(target.registration = registry_inlined(draft->planner, draft->record, scope)))
+    else if (!(target.registration = registry_inlined(proposal->planner, proposal->record, scope)))
         target.left_out = capture_failed;
 
     if (target.registration) {
-        struct probe probe = registry_entry_probe(draft->planner, target.registration);
+        struct probe probe = registry_entry_probe(proposal->planner, target.registration);
         probe.kind = PROBE_MARK;
-        draft_add(draft, scope->entry, RANK_INLINED, (uint32_t)draft->selection->targets.count,
-                  probe);
+        proposal_add(proposal, scope->entry, RANK_INLINED,
+                     (uint32_t)proposal->selection->targets.count, probe);
     }
-    ARRAY_PUSH(&draft->selection->targets, target);
+    ARRAY_PUSH(&proposal->selection->targets, target);
 }
 
-void draft_add_functions(struct draft *draft)
+void proposal_add_functions(struct proposal *proposal)
 {
-    const struct choice *choice = draft->choice;
+    const struct choice *choice = proposal->choice;
     if (!choice->functions.count && !choice->inlined.count)
         return;
-    draft_read_code(draft);
-    struct selection *selection = draft->selection;
+    proposal_read_code(proposal);
+    struct selection *selection = proposal->selection;
     ARRAY_APPEND(&selection->targets, choice->functions.items, choice->functions.count);
     selection->function_count = choice->functions.count;
 
     SCOPED_PROGRESS struct progress progress = progress_begin("reading functions");
     for (uint32_t i = 0; i < selection->function_count; i++) {
-        register_function(draft, i);
+        register_function(proposal, i);
         progress_update(&progress, i, selection->function_count);
     }
 
-    struct walk walk = {.draft = draft};
+    struct walk walk = {.proposal = proposal};
     for (uint32_t i = 0; i < selection->function_count; i++)
         if (!selection->targets.items[i].left_out)
             add_function(&walk, i);
@@ -238,5 +242,5 @@ void draft_add_functions(struct draft *draft)
     ARRAY_FREE(&walk.bodies);
 
     ARRAY_EACH(scope, &choice->inlined)
-        add_inlined(draft, *scope);
+        add_inlined(proposal, *scope);
 }

@@ -1,5 +1,5 @@
 /* Hooks: the places where the tracer itself must hear from a program. See `enum stop_reason`. */
-#include "tracer/planning/draft.h"
+#include "tracer/planning/proposal.h"
 
 #include "tracer/planning/code_search.h"
 #include "tracer/planning/ownership.h"
@@ -30,13 +30,13 @@ static const char *const leak_checks[] = {
     "_ZN11__sanitizer12StopTheWorldEPFvRKNS_20SuspendedThreadsListEPvES3_",
 };
 
-static void add_hook(struct draft *draft, uint64_t file_address, enum stop_reason reason)
+static void add_hook(struct proposal *proposal, uint64_t file_address, enum stop_reason reason)
 {
     struct probe probe = {.kind = PROBE_STOP, .event = reason};
     if (reason == STOP_SIGNAL_ACTION)
         probe.condition = (struct recipe){sets_watched_action, COUNT_OF(sets_watched_action)};
     if (file_address)
-        draft_add(draft, file_address, RANK_HOOK, NO_TARGET, probe);
+        proposal_add(proposal, file_address, RANK_HOOK, NO_TARGET, probe);
 }
 
 /* The `syscall` that follows within a few instructions, or 0. */
@@ -60,56 +60,58 @@ static uint64_t find_syscall_after(struct module *module, uint64_t at)
  * be ready until the `syscall`, which needs an int3; but that form is the last resort, since musl's
  * abort has it too.
  */
-static void add_sigaction_hooks(struct draft *draft)
+static void add_sigaction_hooks(struct proposal *proposal)
 {
     SCOPED_ARRAY struct addresses moves = {0};
-    module_find_code(draft->module, (struct bytes){sigaction_call, sizeof sigaction_call}, &moves);
+    module_find_code(proposal->module, (struct bytes){sigaction_call, sizeof sigaction_call},
+                     &moves);
     ARRAY_EACH(move, &moves)
-        add_hook(draft, *move, STOP_SIGNAL_ACTION);
+        add_hook(proposal, *move, STOP_SIGNAL_ACTION);
     if (moves.count)
         return;
-    module_find_code(draft->module, (struct bytes){sigaction_call, MOV_LENGTH}, &moves);
+    module_find_code(proposal->module, (struct bytes){sigaction_call, MOV_LENGTH}, &moves);
     ARRAY_EACH(move, &moves)
-        add_hook(draft, find_syscall_after(draft->module, *move), STOP_SIGNAL_ACTION);
+        add_hook(proposal, find_syscall_after(proposal->module, *move), STOP_SIGNAL_ACTION);
 }
 
-void draft_add_hooks(struct draft *draft)
+void proposal_add_hooks(struct proposal *proposal)
 {
-    struct module *module = draft->module;
+    struct module *module = proposal->module;
     if (module_is_loader(module) || module_is_static_program(module))
-        add_hook(draft, draft_find_landmark(draft, "_dl_debug_state"), STOP_LOADER);
+        add_hook(proposal, proposal_find_landmark(proposal, "_dl_debug_state"), STOP_LOADER);
     if (module_has_c_library(module) || module_facts(module)->is_go)
-        add_sigaction_hooks(draft);
-    if (draft_find_landmark(draft, "__lsan_do_leak_check"))
+        add_sigaction_hooks(proposal);
+    if (proposal_find_landmark(proposal, "__lsan_do_leak_check"))
         for (size_t i = 0; i < COUNT_OF(leak_checks); i++)
-            add_hook(draft, draft_find_landmark(draft, leak_checks[i]), STOP_LEAK_CHECK);
+            add_hook(proposal, proposal_find_landmark(proposal, leak_checks[i]), STOP_LEAK_CHECK);
 }
 
-static void add_constructor_hooks(struct draft *draft, const struct glue *glue, const char *section)
+static void add_constructor_hooks(struct proposal *proposal, const struct glue *glue,
+                                  const char *section)
 {
-    struct span table = module_section(draft->module, section);
+    struct span table = module_section(proposal->module, section);
     uint64_t size =
-        LESSER(table.end - table.start, module_bytes_at(draft->module, table.start).size);
+        LESSER(table.end - table.start, module_bytes_at(proposal->module, table.start).size);
     for (uint64_t slot = table.start; slot < table.start + size; slot += sizeof slot) {
         uint64_t entry;
-        if (!module_pointer_at(draft->module, slot, &entry))
+        if (!module_pointer_at(proposal->module, slot, &entry))
             continue;
         const struct function *function =
-            module_function_at(draft->module, draft->choice->source, entry);
+            module_function_at(proposal->module, proposal->choice->source, entry);
         if (function && glue_of_function(glue, function) == GLUE_NONE)
-            add_hook(draft, entry, STOP_STARTED);
+            add_hook(proposal, entry, STOP_STARTED);
     }
 }
 
 /* The start-up shares memcpy and much else with the program, so no list of names could hide it. */
-bool draft_add_start_hooks(struct draft *draft)
+bool proposal_add_start_hooks(struct proposal *proposal)
 {
-    uint64_t entry = draft_find_landmark(draft, "main");
-    if (!entry || module_facts(draft->module)->is_go)
+    uint64_t entry = proposal_find_landmark(proposal, "main");
+    if (!entry || module_facts(proposal->module)->is_go)
         return false;
-    add_hook(draft, entry, STOP_STARTED);
-    struct glue glue = glue_of_module(draft->module, draft->choice->source);
-    add_constructor_hooks(draft, &glue, ".preinit_array");
-    add_constructor_hooks(draft, &glue, ".init_array");
+    add_hook(proposal, entry, STOP_STARTED);
+    struct glue glue = glue_of_module(proposal->module, proposal->choice->source);
+    add_constructor_hooks(proposal, &glue, ".preinit_array");
+    add_constructor_hooks(proposal, &glue, ".init_array");
     return true;
 }

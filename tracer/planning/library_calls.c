@@ -10,44 +10,45 @@ struct provider {
 };
 
 /* An own module wins wherever it is in the order, which is not always known. */
-static struct provider find_provider(const struct draft *draft, const char *name)
+static struct provider find_provider(const struct proposal *proposal, const char *name)
 {
     struct provider found = {0};
-    ARRAY_EACH(module, &draft->program->modules) {
+    ARRAY_EACH(module, &proposal->program->modules) {
         struct symbol symbol;
         if (module_is_vdso(*module) || !module_find_export(*module, name, &symbol))
             continue;
-        struct standing standing = planner_standing(draft->planner, *module, draft->program);
+        struct standing standing = planner_standing(proposal->planner, *module, proposal->program);
         if (!found.module || (standing.is_own && !found.standing.is_own))
             found = (struct provider){*module, standing, symbol.file_address};
     }
     return found;
 }
 
-static bool takes_any(const struct draft *draft)
+static bool takes_any(const struct proposal *proposal)
 {
-    return draft->standing.is_own && !draft->planner->options->no_library_calls;
+    return proposal->standing.is_own && !proposal->planner->options->no_library_calls;
 }
 
 /* A pattern's module is the library's; but `-U '*@caller'` leaves a caller wholly alone. */
-static bool bears_on(const struct draft *draft, const struct rule *rule, struct module *library)
+static bool bears_on(const struct proposal *proposal, const struct rule *rule,
+                     struct module *library)
 {
     const struct pattern *pattern = &rule->pattern;
     if (!rule_selects(rule) && strcmp(pattern->name, "*") == 0 &&
-        pattern_matches_module(pattern, module_facts(draft->module)->path))
+        pattern_matches_module(pattern, module_facts(proposal->module)->path))
         return true;
     return library ? pattern_matches_module(pattern, module_facts(library)->path)
                    : !pattern->module;
 }
 
-static bool is_selected(const struct draft *draft, const char *name, struct module *library)
+static bool is_selected(const struct proposal *proposal, const char *name, struct module *library)
 {
     SCOPED_ARRAY struct rules rules = {0};
-    ARRAY_EACH(rule, &draft->planner->rules)
-        if (bears_on(draft, *rule, library))
+    ARRAY_EACH(rule, &proposal->planner->rules)
+        if (bears_on(proposal, *rule, library))
             ARRAY_PUSH(&rules, *rule);
     struct ruling ruling = rules_judge_name(&rules, name);
-    return takes_any(draft) && ruling_selects(ruling, draft->planner->selects_all) &&
+    return takes_any(proposal) && ruling_selects(ruling, proposal->planner->selects_all) &&
            (!glue_is_import(name) || ruling_is_by_name(ruling));
 }
 
@@ -71,17 +72,17 @@ const struct callee *library_calls_to_import(struct library_calls *calls,
         return callee;
     }
 
-    struct draft *draft = calls->draft;
-    struct provider provider = find_provider(draft, import->name);
+    struct proposal *proposal = calls->proposal;
+    struct provider provider = find_provider(proposal, import->name);
     if (provider.module) {
         const struct choice *choice =
-            choice_for_module(draft->planner, provider.module, provider.standing);
+            choice_for_module(proposal->planner, provider.module, provider.standing);
         callee->may_be_probed = choice_covers(choice, provider.file_address);
     }
     if (!provider.standing.is_own && !callee->may_be_probed &&
-        is_selected(draft, import->name, provider.module))
-        callee->registration = registry_library_call(draft->planner, draft->record, import->slot,
-                                                     import->name, provider.module);
+        is_selected(proposal, import->name, provider.module))
+        callee->registration = registry_library_call(proposal->planner, proposal->record,
+                                                     import->slot, import->name, provider.module);
     return callee;
 }
 
@@ -93,25 +94,25 @@ const struct callee *library_calls_to_function(struct library_calls *calls,
         return callee;
     callee = add_callee(calls, function->entry, function->linkage_name);
 
-    struct draft *draft = calls->draft;
+    struct proposal *proposal = calls->proposal;
     if (calls->glue.module && glue_of_function(&calls->glue, function) == GLUE_LIBRARY) {
         callee->linkage_name = glue_library_name(function);
-        if (is_selected(draft, callee->linkage_name, draft->module))
+        if (is_selected(proposal, callee->linkage_name, proposal->module))
             callee->registration = registry_library_call(
-                draft->planner, draft->record, function->entry, callee->linkage_name, NULL);
+                proposal->planner, proposal->record, function->entry, callee->linkage_name, NULL);
     }
     return callee;
 }
 
 bool library_calls_are_wanted(struct library_calls *calls)
 {
-    struct draft *draft = calls->draft;
-    if (!takes_any(draft) || draft->planner->selects_all)
-        return takes_any(draft);
+    struct proposal *proposal = calls->proposal;
+    if (!takes_any(proposal) || proposal->planner->selects_all)
+        return takes_any(proposal);
 
-    struct imports imports = module_imports(draft->module);
+    struct imports imports = module_imports(proposal->module);
     SCOPED_ARRAY struct rules selecting = {0};
-    ARRAY_EACH(rule, &draft->planner->rules)
+    ARRAY_EACH(rule, &proposal->planner->rules)
         if (rule_selects(*rule) && !(*rule)->pattern.module)
             ARRAY_PUSH(&selecting, *rule);
     ARRAY_EACH(import, &imports)

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "symbols/symbols.h"
-#include "tracer/planning/draft.h"
+#include "tracer/planning/proposal.h"
 
 /* What a call by name leads to. */
 struct callee {
@@ -19,7 +19,7 @@ struct callee {
 };
 
 struct library_calls {
-    struct draft *draft;
+    struct proposal *proposal;
     struct glue glue;
     /* A `struct callee` by GOT slot or entry. */
     struct map callees;

@@ -4,7 +4,7 @@
  * Exceptions and longjmp skip frames, and a coroutine only leaves them for later. The marks lie in
  * the run-time libraries, so they work whichever of the user's functions are probed.
  */
-#include "tracer/planning/draft.h"
+#include "tracer/planning/proposal.h"
 
 #include "symbols/symbols.h"
 #include "tracer/planning/ownership.h"
@@ -110,49 +110,49 @@ static const struct mark {
     {HOME_GO, ROLE_LANDING, "runtime.goexit1", RECIPE(goroutines_stack_top)},
 };
 
-static void add_run_time_marks(struct draft *draft)
+static void add_run_time_marks(struct proposal *proposal)
 {
-    bool has_c_library = module_has_c_library(draft->module);
+    bool has_c_library = module_has_c_library(proposal->module);
     /* Only glibc's start-up has the second of these, and only its shared library the first. */
-    bool is_glibc = has_c_library && (draft_find_landmark(draft, "gnu_get_libc_version") ||
-                                      draft_find_landmark(draft, "__libc_setup_tls"));
+    bool is_glibc = has_c_library && (proposal_find_landmark(proposal, "gnu_get_libc_version") ||
+                                      proposal_find_landmark(proposal, "__libc_setup_tls"));
     bool is_home[HOME_COUNT] = {
         [HOME_ANY] = true,
-        [HOME_ANY_UNDER_PATTERNS] = !draft->planner->selects_all,
+        [HOME_ANY_UNDER_PATTERNS] = !proposal->planner->selects_all,
         [HOME_GLIBC] = is_glibc,
         [HOME_MUSL] = has_c_library && !is_glibc,
-        [HOME_GO] = module_facts(draft->module)->is_go && draft->probed_count,
+        [HOME_GO] = module_facts(proposal->module)->is_go && proposal->probed_count,
     };
     for (const struct mark *mark = marks; mark < marks + COUNT_OF(marks); mark++) {
-        uint64_t entry = is_home[mark->home] ? draft_find_landmark(draft, mark->function) : 0;
+        uint64_t entry = is_home[mark->home] ? proposal_find_landmark(proposal, mark->function) : 0;
         if (entry)
-            draft_add(draft, entry, RANK_MARK, NO_TARGET,
-                      registry_mark_probe(draft->planner, mark->role, mark->payload,
-                                          mark->home == HOME_GO));
+            proposal_add(proposal, entry, RANK_MARK, NO_TARGET,
+                         registry_mark_probe(proposal->planner, mark->role, mark->payload,
+                                             mark->home == HOME_GO));
     }
 }
 
-static void add_landing_pads(struct draft *draft)
+static void add_landing_pads(struct proposal *proposal)
 {
     SCOPED_ARRAY struct addresses pads = {0};
-    if (draft_is_dense(draft)) {
-        module_landing_pads(draft->module, module_facts(draft->module)->extent, &pads);
+    if (proposal_is_dense(proposal)) {
+        module_landing_pads(proposal->module, module_facts(proposal->module)->extent, &pads);
     } else {
-        for (size_t i = 0; i < draft->selection->function_count; i++)
-            ARRAY_EACH(span, &draft->selection->targets.items[i].function->spans)
-                module_landing_pads(draft->module, *span, &pads);
+        for (size_t i = 0; i < proposal->selection->function_count; i++)
+            ARRAY_EACH(span, &proposal->selection->targets.items[i].function->spans)
+                module_landing_pads(proposal->module, *span, &pads);
     }
 
     struct probe probe =
-        registry_mark_probe(draft->planner, ROLE_LANDING, (struct recipe){0}, false);
+        registry_mark_probe(proposal->planner, ROLE_LANDING, (struct recipe){0}, false);
     ARRAY_EACH(pad, &pads)
-        if (analysis_is_instruction(draft->analysis, *pad))
-            draft_add(draft, *pad, RANK_LANDING, NO_TARGET, probe);
+        if (analysis_is_instruction(proposal->analysis, *pad))
+            proposal_add(proposal, *pad, RANK_LANDING, NO_TARGET, probe);
 }
 
-void draft_add_marks(struct draft *draft)
+void proposal_add_marks(struct proposal *proposal)
 {
-    add_run_time_marks(draft);
-    if (draft->probed_count)
-        add_landing_pads(draft);
+    add_run_time_marks(proposal);
+    if (proposal->probed_count)
+        add_landing_pads(proposal);
 }

@@ -1,5 +1,5 @@
 #include "tracer/planning/code_search.h"
-#include "tracer/planning/draft.h"
+#include "tracer/planning/proposal.h"
 
 struct analysis *record_analysis(struct module_record *record, enum function_source source)
 {
@@ -14,7 +14,7 @@ struct selection *selection_create(struct planner *planner, struct module_record
                                    const struct program *program)
 {
     struct standing standing = planner_standing(planner, record->module, program);
-    struct draft draft = {
+    struct proposal proposal = {
         .planner = planner,
         .record = record,
         .module = record->module,
@@ -23,19 +23,20 @@ struct selection *selection_create(struct planner *planner, struct module_record
         .choice = choice_for_module(planner, record->module, standing),
         .selection = NEW(struct selection),
     };
-    struct selection *selection = draft.selection;
+    struct selection *selection = proposal.selection;
     *selection =
-        (struct selection){.planner = planner, .record = record, .source = draft.choice->source};
+        (struct selection){.planner = planner, .record = record, .source = proposal.choice->source};
 
     bool is_waiting = program->is_starting && record->module == program->executable &&
-                      standing.is_own && planner->selects_all && draft_add_start_hooks(&draft);
+                      standing.is_own && planner->selects_all &&
+                      proposal_add_start_hooks(&proposal);
     if (!is_waiting) {
-        draft_add_functions(&draft);
-        draft_add_calls(&draft);
-        draft_add_marks(&draft);
+        proposal_add_functions(&proposal);
+        proposal_add_calls(&proposal);
+        proposal_add_marks(&proposal);
     }
-    draft_add_hooks(&draft);
-    draft_finish(&draft);
+    proposal_add_hooks(&proposal);
+    proposal_finish(&proposal);
 
     bool is_looked_at = record->module == program->executable || standing.is_own;
     selection->uses_gs = is_looked_at && module_sets_gs(record->module);

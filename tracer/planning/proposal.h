@@ -1,5 +1,5 @@
 /*
- * A draft: a selection while its probes are being gathered, in any order and with repeats.
+ * A proposal: a selection while its probes are being gathered, in any order and with repeats.
  *
  * The steps run in the order in which they are declared here, each building on those before it.
  */
@@ -22,14 +22,14 @@ enum rank {
     RANK_LOOP,
 };
 
-struct drafted {
+struct proposed {
     /* The probe's address, and in the lowest bits its rank. */
     uint64_t key;
-    /* The probe's index in the draft, and the target that it serves. */
+    /* The probe's index in the proposal, and the target that it serves. */
     uint32_t index, owner;
 };
 
-struct draft {
+struct proposal {
     struct planner *planner;
     struct module_record *record;
     struct module *module;
@@ -39,9 +39,9 @@ struct draft {
     struct selection *selection;
 
     struct probes probes;
-    ARRAY(struct drafted) order;
+    ARRAY(struct proposed) order;
 
-    /* These are empty until `draft_read_code`. */
+    /* These are empty until `proposal_read_code`. */
     struct analysis *analysis;
     struct functions functions;
     /* In step with `functions`. */
@@ -55,43 +55,44 @@ struct draft {
     size_t probed_count, escaping_count;
 };
 
-void draft_add(struct draft *draft, uint64_t file_address, enum rank rank, uint32_t owner,
-               struct probe probe);
+void proposal_add(struct proposal *proposal, uint64_t file_address, enum rank rank, uint32_t owner,
+                  struct probe probe);
 
 /* Builds the table of functions, which most system libraries never need. */
-void draft_read_code(struct draft *draft);
+void proposal_read_code(struct proposal *proposal);
 
-static inline struct function_state *draft_state(const struct draft *draft,
-                                                 const struct function *function)
+static inline struct function_state *proposal_state(const struct proposal *proposal,
+                                                    const struct function *function)
 {
-    return &draft->states[function - draft->functions.items];
+    return &proposal->states[function - proposal->functions.items];
 }
 
 /* Whether most of the module's functions are probed. */
-static inline bool draft_is_dense(const struct draft *draft)
+static inline bool proposal_is_dense(const struct proposal *proposal)
 {
-    return draft->probed_count && (draft->probed_count * 2 > draft->functions.count ||
-                                   (draft->standing.is_own && draft->planner->selects_all));
+    return proposal->probed_count &&
+           (proposal->probed_count * 2 > proposal->functions.count ||
+            (proposal->standing.is_own && proposal->planner->selects_all));
 }
 
 /* The entry of a run-time function that a hook or a mark goes on; 0 if it is not here. */
-uint64_t draft_find_landmark(const struct draft *draft, const char *linkage_name);
+uint64_t proposal_find_landmark(const struct proposal *proposal, const char *linkage_name);
 
 /* The PROBE_ESCAPE for a jump out of `function`. */
-struct probe draft_escape_probe(struct draft *draft, const struct function *function,
-                                const struct site *site);
+struct probe proposal_escape_probe(struct proposal *proposal, const struct function *function,
+                                   const struct site *site);
 
 /* Entries, exits and inlined instances. */
-void draft_add_functions(struct draft *draft);
+void proposal_add_functions(struct proposal *proposal);
 /* Library calls, and the return sites that are armed in advance. */
-void draft_add_calls(struct draft *draft);
+void proposal_add_calls(struct proposal *proposal);
 /* What tells unwinding from a change of stacks. */
-void draft_add_marks(struct draft *draft);
+void proposal_add_marks(struct proposal *proposal);
 /* The standing PROBE_STOPs. */
-void draft_add_hooks(struct draft *draft);
+void proposal_add_hooks(struct proposal *proposal);
 
 /* For a static program: hooks where its own code first runs. False if that is not known. */
-bool draft_add_start_hooks(struct draft *draft);
+bool proposal_add_start_hooks(struct proposal *proposal);
 
-/* Sorts the probes into the selection, and frees the draft. */
-void draft_finish(struct draft *draft);
+/* Sorts the probes into the selection, and frees the proposal. */
+void proposal_finish(struct proposal *proposal);

@@ -1,0 +1,75 @@
+#include "tracer/planning/proposal.h"
+
+#include "base/sort.h"
+#include "symbols/symbols.h"
+
+enum {
+    RANK_BITS = 4
+};
+
+void proposal_add(struct proposal *proposal, uint64_t file_address, enum rank rank, uint32_t owner,
+                  struct probe probe)
+{
+    probe.file_address = file_address;
+    ARRAY_PUSH(&proposal->order, (struct proposed){file_address << RANK_BITS | rank,
+                                                   (uint32_t)proposal->probes.count, owner});
+    ARRAY_PUSH(&proposal->probes, probe);
+}
+
+void proposal_read_code(struct proposal *proposal)
+{
+    if (proposal->analysis)
+        return;
+    proposal->analysis = record_analysis(proposal->record, proposal->choice->source);
+    proposal->functions = module_functions(proposal->module, proposal->choice->source);
+    proposal->states = memory_allocate(proposal->functions.count, sizeof *proposal->states);
+}
+
+static enum rank rank_of(const struct proposed *proposed)
+{
+    return proposed->key & ((1 << RANK_BITS) - 1);
+}
+
+/* Overlapping functions share their instructions, and aliases their marks. The first one stays. */
+static bool repeats(const struct proposal *proposal, const struct proposed *earlier,
+                    const struct proposed *later)
+{
+    if (earlier->key != later->key)
+        return false;
+    enum rank rank = rank_of(later);
+    bool may_have_several =
+        rank == RANK_INLINED || rank == RANK_MARK || rank == RANK_HOOK || rank == RANK_LIBRARY_CALL;
+    return !may_have_several || proposal->probes.items[earlier->index].event ==
+                                    proposal->probes.items[later->index].event;
+}
+
+void proposal_finish(struct proposal *proposal)
+{
+    struct selection *selection = proposal->selection;
+    ARRAY_SORT_BY_KEY(&proposal->order);
+    ARRAY_RESERVE(&selection->probes, proposal->order.count);
+    ARRAY_EACH(proposed, &proposal->order) {
+        if (proposed > proposal->order.items && repeats(proposal, proposed - 1, proposed))
+            continue;
+        const struct probe *probe = &proposal->probes.items[proposed->index];
+        ARRAY_PUSH(&selection->probes, *probe);
+        ARRAY_PUSH(&selection->owners, proposed->owner);
+        selection->has_calls |= proposed->owner != NO_TARGET;
+        if (rank_of(proposed) == RANK_ENTRY)
+            ARRAY_PUSH(&selection->entries, probe->file_address);
+        else if (probe->kind == PROBE_RETURN_SITE)
+            ARRAY_PUSH(&selection->return_sites, probe->file_address);
+    }
+    ARRAY_FREE(&proposal->probes);
+    ARRAY_FREE(&proposal->order);
+    free(proposal->states);
+}
+
+uint64_t proposal_find_landmark(const struct proposal *proposal, const char *linkage_name)
+{
+    struct symbol symbol;
+    bool is_found = module_find_export(proposal->module, linkage_name, &symbol) ||
+                    (module_facts(proposal->module)->has_symbol_table &&
+                     module_find_symbol(proposal->module, linkage_name, &symbol));
+    return is_found && symbol.kind == SYMBOL_FUNCTION ? symbol.file_address : 0;
+}
