@@ -4,9 +4,8 @@
 #include "tracer/probes/machine.h"
 #include "tracer/process/procfs.h"
 
-/* A loop may lie wholly in the stubs, and `rep` takes a step for each repeat. */
+/* A `rep` instruction takes a step for each repeat. */
 enum {
-    MOST_PROBES_A_STOP = 64,
     MOST_STEPS = 32,
     MOST_DOORS_A_STOP = 8
 };
@@ -116,21 +115,43 @@ static void task_run_probes_here(struct task *task, const struct image *image)
         task_run_probe(task, image, place.probe, place_is_bare_int3(place));
 }
 
+static void task_take_original_address(struct task *task, struct place place)
+{
+    task->position = place.kind == PLACE_INSTRUCTION ? POSITION_AFTER_PROBES : POSITION_BEFORE_PROBES;
+    task->thread.registers.rip = place.original;
+    task->thread.registers.rsp += place.stack_adjustment;
+}
+
+/* Where stubs had no room, some copies are only in the plan, and have addresses that none can. */
+static bool is_absent_copy(uint64_t address)
+{
+    return (int64_t)address < 0;
+}
+
 /* The task is not in the middle of a probe's code. At an int3 door, it goes through. */
-static void task_advance(struct task *task, enum reach reach)
+static void task_advance_in(struct task *task, const struct image *image, enum reach reach)
 {
     struct user_regs_struct *registers = &task->thread.registers;
     struct processor processor = {registers, processor_read, processor_write, &task->thread};
-    const struct image *image = task_patched_image(task, registers->rip);
-    for (unsigned probes = 0; image && probes < MOST_PROBES_A_STOP; probes++) {
+    for (;;) {
         struct place place = layout_locate(&image->layout, registers->rip);
         if ((reach == REACH_NEXT_INSTRUCTION || task->stops.count) &&
-            is_at_fresh_copy(&image->layout, place, registers->rip))
+            is_at_fresh_copy(&image->layout, place, registers->rip)) {
+            if (is_absent_copy(registers->rip))
+                task_take_original_address(task, place);
             return;
+        }
         if (layout_advance(&image->layout, &processor) != ADVANCE_AT_PROBE)
             return;
         task_run_probes_here(task, image);
     }
+}
+
+static void task_advance(struct task *task, enum reach reach)
+{
+    const struct image *image = task_patched_image(task, task->thread.registers.rip);
+    if (image)
+        task_advance_in(task, image, reach);
 }
 
 /*
@@ -220,17 +241,12 @@ void task_surface(struct task *task)
 {
     if (task->position != POSITION_ACTUAL || task->thread.state != THREAD_STOPPED)
         return;
-    task->position = POSITION_BEFORE_PROBES;
-    if (task_advance_from_anywhere(task, REACH_NEXT_INSTRUCTION))
+    task_advance_from_anywhere(task, REACH_NEXT_INSTRUCTION);
+    if (task->position != POSITION_ACTUAL)
         return;
-
-    struct user_regs_struct *registers = &task->thread.registers;
-    struct place place = task_locate(task, registers->rip);
-    if (place.kind == PLACE_INSTRUCTION)
-        task->position = POSITION_AFTER_PROBES;
-    if (place.original)
-        registers->rip = place.original;
-    registers->rsp += place.stack_adjustment;
+    task->position = POSITION_BEFORE_PROBES;
+    if (!task_is_in_original_code(task))
+        task_take_original_address(task, task_locate(task, task->thread.registers.rip));
 }
 
 void task_submerge(struct task *task)
@@ -245,6 +261,8 @@ void task_submerge(struct task *task)
         *rip = layout_find(&image->layout, *rip, AFTER_PROBES);
     else if (!plan_respects(image->layout.plan, *rip - image->loaded.bias))
         *rip = layout_find(&image->layout, *rip, BEFORE_PROBES);
+    if (is_absent_copy(*rip))
+        task_advance_in(task, image, REACH_OUT);
 }
 
 void task_step_out(struct task *task)
