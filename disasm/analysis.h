@@ -32,6 +32,8 @@ struct site {
     uint64_t target;
     enum site_kind kind;
     uint8_t length; /* a call's return site is at `file_address + length` */
+    /* For a call: false if the function ends with it, or a trap such as `ud2` follows it. */
+    bool may_return;
 };
 
 struct function_sites {

@@ -16,6 +16,7 @@ enum {
 struct sweep {
     struct analysis *analysis;
     const struct function *function;
+    struct span span;
     bool has_indirect_jump;
     /* Nothing seen so far leads to this block. It is a switch's case or the like, or data. */
     bool is_unreached;
@@ -31,7 +32,7 @@ static void add_site(struct sweep *sweep, const struct instruction *instruction,
                      enum site_kind kind, uint64_t target)
 {
     ARRAY_PUSH(&sweep->analysis->sites,
-               (struct site){instruction->address, target, kind, instruction->length});
+               (struct site){instruction->address, target, kind, instruction->length, false});
 }
 
 static void add_edge(struct analysis *analysis, const struct instruction *jump)
@@ -63,6 +64,13 @@ static bool note_jump(struct sweep *sweep, const struct instruction *jump)
     return true;
 }
 
+/* `int3`, `hlt` or `ud2`, which compilers put after a call that does not return. */
+static bool is_dead_end(struct bytes code)
+{
+    return code.data[0] == OPCODE_INT3 || code.data[0] == 0xf4 ||
+           (code.size > 1 && code.data[0] == 0x0f && code.data[1] == 0x0b);
+}
+
 static void note_call(struct sweep *sweep, const struct instruction *call)
 {
     bool is_direct = call->flow == FLOW_CALL;
@@ -70,6 +78,10 @@ static void note_call(struct sweep *sweep, const struct instruction *call)
         survey_mark(sweep->analysis, call->target, MARK_BRANCHED | MARK_ENTERED);
     survey_mark(sweep->analysis, instruction_end(call), MARK_RETURN_SITE | MARK_ENTERED);
     add_site(sweep, call, is_direct ? SITE_CALL : SITE_INDIRECT_CALL, call->target);
+    uint64_t next = instruction_end(call);
+    ARRAY_LAST(&sweep->analysis->sites).may_return =
+        span_holds(sweep->span, next) &&
+        !is_dead_end((struct bytes){call->bytes + call->length, sweep->span.end - next});
 }
 
 static bool note_flow(struct sweep *sweep, const struct instruction *instruction)
@@ -230,6 +242,7 @@ static bool sweep_span(struct sweep *sweep, struct span span)
     bool has_fixed_address = !analysis->code.is_position_independent;
     unsigned arrival = MARK_ENTERED;
     struct instruction instruction = {0};
+    sweep->span = span;
 
     for (size_t at = 0; at < size;) {
         struct bytes rest = {bytes.data + at, bytes.size - at};

@@ -10,8 +10,10 @@
 enum {
     /* Compilers schedule a few other instructions among those that compute a jump's target. */
     LOOK_BACK = 12,
-    /* A switch's first cases may be in a `.cold` piece that is not known to be its own. */
-    ENTRIES_TRIED = 8,
+    /* The first entries may be the base itself, or lie in a cold piece that has lost its name. */
+    ENTRIES_TRIED = 64,
+    ENTRIES_CONVINCING = 2,
+    MAX_STRAYS = 8,
     MAX_ENTRIES = 1 << 16,
     MAX_BASES = 16,
 };
@@ -35,17 +37,22 @@ static bool is_label(const struct analysis *analysis, const struct function *fun
            survey_marks(analysis, file_address) & MARK_START;
 }
 
-/* Lists the table to be read later, and says how many of its first entries lead to other labels. */
-static unsigned try_table(struct analysis *analysis, const struct function *function,
-                          struct offset_table table)
+/* Lists the table to be read later, and says whether it leads to the function's own labels. */
+static bool try_table(struct analysis *analysis, const struct function *function,
+                      struct offset_table table)
 {
     unsigned tried = 0, inside = 0;
-    for (uint64_t target; tried < ENTRIES_TRIED && read_entry(analysis, table, tried, &target);
-         tried++)
-        inside += target != table.base && is_label(analysis, function, target);
+    for (uint64_t target; tried < ENTRIES_TRIED && inside < ENTRIES_CONVINCING &&
+                          read_entry(analysis, table, tried, &target);
+         tried++) {
+        if (is_label(analysis, function, target))
+            inside += target != table.base;
+        else if (target != function->entry && function_holds(function, target))
+            break;
+    }
     if (tried)
         ARRAY_PUSH(&analysis->unread_tables, table);
-    return inside;
+    return inside == ENTRIES_CONVINCING;
 }
 
 enum jump_shape {
@@ -129,8 +136,7 @@ static bool try_label_tables(struct analysis *analysis, const struct function *f
     bool is_found = false;
     ARRAY_EACH(label, &analysis->labels)
         ARRAY_EACH(reference, &analysis->references)
-            is_found |=
-                try_table(analysis, function, (struct offset_table){*reference, *label}) >= 2;
+            is_found |= try_table(analysis, function, (struct offset_table){*reference, *label});
     return is_found;
 }
 
@@ -138,7 +144,8 @@ static void enter_everywhere(struct analysis *analysis, const struct function *f
 {
     ARRAY_EACH(span, &function->spans)
         for (uint64_t at = span->start; at < span->end; at++)
-            survey_mark(analysis, at, MARK_ENTERED);
+            if (!(survey_marks(analysis, at) & MARK_PADDING))
+                survey_mark(analysis, at, MARK_ENTERED);
 }
 
 void survey_indirect_jumps(struct analysis *analysis, const struct function *function)
@@ -146,8 +153,7 @@ void survey_indirect_jumps(struct analysis *analysis, const struct function *fun
     keep_distinct(&analysis->references);
     bool has_table = false;
     ARRAY_EACH(reference, &analysis->references)
-        has_table |=
-            try_table(analysis, function, (struct offset_table){*reference, *reference}) > 0;
+        has_table |= try_table(analysis, function, (struct offset_table){*reference, *reference});
 
     bool has_sum = false;
     size_t kept = 0;
@@ -177,8 +183,7 @@ static void read_table(struct analysis *analysis, struct offset_table table)
     unsigned strays = 0;
     uint64_t target;
     for (size_t i = 0;
-         i < MAX_ENTRIES && strays < ENTRIES_TRIED && read_entry(analysis, table, i, &target);
-         i++) {
+         i < MAX_ENTRIES && strays < MAX_STRAYS && read_entry(analysis, table, i, &target); i++) {
         const struct function *function = survey_function_at(analysis, target);
         if (!function)
             strays += !survey_function_at(analysis, target - 1);
