@@ -1,13 +1,13 @@
 #include "tracer/diff/likeness.h"
 
 #include "base/hash.h"
+#include "base/monotonic.h"
 #include "tracer/views/phrases.h"
 
 #include <ctype.h>
 
 /* Where Linux puts programs, heaps, libraries and stacks. */
 static const uint64_t LOWEST_ADDRESS = 0x550000000000, HIGHEST_ADDRESS = 0x7fffffffffff;
-static const uint64_t NS_PER_SECOND = 1000000000;
 
 void likeness_deinit(struct likeness *likeness)
 {

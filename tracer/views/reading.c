@@ -148,7 +148,8 @@ static void reading_explain_emptiness(const struct reading *reading, uint64_t ca
 static void reading_explain(struct reading *reading)
 {
     const struct trace_outline *outline = trace_reader_outline(reading->reader);
-    ARRAY_EACH(warning, filter_warnings(reading->filter))
+    const struct strings *warnings = filter_warnings(reading->filter);
+    ARRAY_EACH(warning, warnings)
         notice("%s", *warning);
     if (!reading->has_shown_a_call && !trace_reader_damage(reading->reader))
         reading_explain_emptiness(reading, outline->totals.calls);
@@ -166,6 +167,8 @@ bool reading_finish(struct reading *reading, struct error *error)
     if (reading->has_read)
         reading_explain(reading);
     const char *damage = trace_reader_damage(reading->reader);
+    if (damage && trace_reader_is_corrupt(reading->reader))
+        return error_set(error, "%s", damage);
     if (damage)
         notice("%s", damage);
     return true;

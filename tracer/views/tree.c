@@ -14,7 +14,7 @@ enum {
     FOLDING_BYTES = 1 << 20,
     /* A live call that has not returned by now is shown as open. */
     PATIENCE_MS = 200,
-    SLOW_NS = 1000000,
+    SLOW_NS = NS_PER_MILLISECOND,
 };
 
 struct tree {
@@ -313,7 +313,7 @@ void tree_print(struct reading *reading)
 
 static uint64_t now_ms(void)
 {
-    return monotonic_ns() / 1000000;
+    return monotonic_ns() / NS_PER_MILLISECOND;
 }
 
 static bool tree_stays_idle(const struct tree *tree, int trace_fd, int milliseconds)

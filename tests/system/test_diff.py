@@ -1,0 +1,89 @@
+"""calltap diff finds where two runs part ways, and nothing where they do not."""
+
+from __future__ import annotations
+
+import support
+from support import Word
+
+SCREEN_LINES = 24
+
+
+class DiffTest(support.TestCase):
+    def record_shops(self, old: list[Word], new: list[Word]) -> None:
+        shop = support.build("views_shop.c", "gcc -O0 -g -pthread")
+        self.calltap("record", "-o", "old", shop, *old)
+        self.calltap("record", "-o", "new", shop, *new)
+
+    def diff(self, *options: Word, status: int) -> str:
+        return self.calltap("diff", *options, "old", "new", status=status).stdout
+
+    def test_the_first_difference_stands_under_its_path_with_both_sides_values(self) -> None:
+        self.record_shops([3, 100], [3, 15])
+        story, counts = self.diff("-F", "order", status=1).split("\n\n")[:2]
+        self.assertEqual(
+            story,
+            "The runs part ways in check, after 5 calls:\n"
+            "old order(items = 3, limit = 100) {\n"
+            "new order(items = 3, limit = 15) {\n"
+            "old   check(item = 2, limit = 100) {\n"
+            "new   check(item = 2, limit = 15) {\n"
+            "        price(item = 2) = 20;\n"
+            "-     } = 0; /* check */\n"
+            '+       reject(why = "too dear") = -1;\n'
+            "+     } = -1; /* check */",
+        )
+        self.assertEqual(
+            [line.split() for line in counts.splitlines()[1:]],
+            [["3", "2", "-1", "check"], ["3", "2", "-1", "price"], ["0", "1", "+1", "reject"]],
+        )
+
+    def test_values_count_only_when_asked(self) -> None:
+        self.record_shops([3, 100], [3, 200])
+        self.diff(status=0)
+        story = self.diff("--values", "-N", "strtol", status=1)
+        self.assertIn("-     order(items = 3, limit = 100) = 0;", story)
+        self.assertIn("+     order(items = 3, limit = 200) = 0;", story)
+
+    def test_addresses_pids_and_the_time_of_day_make_no_difference(self) -> None:
+        shop = support.build("views_shop.c", "gcc -O0 -g -pthread")
+        stamps = []
+        for name in ("old", "new"):
+            self.calltap("record", "-o", name, shop, 3, 100, "fork")
+            stamp = next(e for e in self.events(name) if e.get("function") == "stamp")
+            stamps.append(stamp["args"])
+            support.run("sleep", 1 if name == "old" else 0)
+        self.assertTrue(all(old != new for old, new in zip(stamps[0][:2], stamps[1][:2])))
+        self.assertIn("with the same values", self.diff("--values", status=0))
+
+    def test_threads_are_paired_by_what_they_do(self) -> None:
+        self.record_shops([1, 100, 2, 5], [1, 100, 5, 2])
+        self.diff(status=0)
+
+    def test_a_difference_in_one_thread_is_found(self) -> None:
+        self.record_shops([1, 100, 2, 5], [1, 100, 6, 2])
+        story = self.diff(status=1)
+        self.assertIn("The runs part ways in order", story)
+        self.assertIn("+       check(item = 6, limit = 1000) = 0;", story)
+
+    def test_a_thread_that_only_one_run_has_is_named(self) -> None:
+        self.record_shops([1, 100], [1, 100, 1, 1])
+        self.assertRegex(
+            self.diff("-F", "order", status=1), r"Only the new run has thread \d+, which begins in"
+        )
+
+    def test_trouble_exits_2(self) -> None:
+        self.record_shops([1, 100], [1, 100])
+        self.assertIn("absent", self.calltap("diff", "old", "absent", status=2).stderr)
+
+    def test_it_names_the_function_that_rejects_a_damaged_object_file(self) -> None:
+        good = bytearray(support.build("views_shop.c", "gcc -c").read_bytes())
+        bad = good.copy()
+        bad[58] ^= 1
+        for name, content, status in (("old", good, 0), ("again", good, 0), ("new", bad, 1)):
+            (self.folder / "input.o").write_bytes(content)
+            command = ["-m", "libbfd*", "objdump", "-h", "input.o"]
+            self.calltap("record", "-o", name, *command, status=status)
+        screen = "\n".join(self.diff(status=1).splitlines()[:SCREEN_LINES])
+        self.assertIn("The runs part ways in bfd_elf64_object_p", screen)
+        self.assertRegex(screen, r"(?m)^\+ +bfd_set_error\(.*bfd_error_wrong_format\)")
+        self.calltap("diff", "old", "again", status=0)
