@@ -1,0 +1,156 @@
+"""The trace file, and how calls nest on unusual stacks, through the real commands."""
+
+from __future__ import annotations
+
+import os
+import resource
+import signal
+import stat
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from support import CALLTAP, TestCase, build, call_tree, finish, parse_jsonl, run, wait_for
+
+STEPS = "stacks/steps.c"
+
+
+class TraceFile(TestCase):
+    @property
+    def trace(self) -> Path:
+        return self.folder / "calltap.data"
+
+    def record_steps(self, depth: int, calls: int, *options: str) -> None:
+        self.calltap("record", "--no-libcalls", *options, build(STEPS), depth, calls)
+
+    def assert_steps_are_a_prefix(self, status: int) -> str:
+        """Checks that the trace has the first of the steps, with their values. Gives stderr."""
+        result = self.calltap("export", "--format", "jsonl", status=status)
+        events = parse_jsonl(result.stdout)
+        enters = [event for event in events if event["event"] == "enter"]
+        numbers = [int(event["args"][0]["value"]) for event in enters[2:]]
+        self.assertGreater(len(numbers), 1000)
+        self.assertEqual(numbers, list(range(len(numbers))))
+        self.assertEqual(sum(event["event"] == "exit" for event in events), len(enters))
+        self.assertEqual((events[-1]["function"], events[-1]["how"]), ("main", "unfinished"))
+        return result.stderr
+
+    def test_a_trace_is_private_and_the_last_one_is_kept(self) -> None:
+        self.record_steps(0, 1)
+        first = self.trace.read_bytes()
+        self.assertEqual(stat.S_IMODE(self.trace.stat().st_mode), 0o600)
+
+        self.calltap("record", "./missing", status=127)
+        self.assertEqual(os.listdir(self.folder), ["calltap.data"])
+        self.assertEqual(self.trace.read_bytes(), first)
+
+        self.record_steps(0, 2)
+        self.assertEqual((self.folder / "calltap.data.old").read_bytes(), first)
+        self.assertEqual(self.json("info")["calls"], 4)
+
+    def test_a_symbolic_link_stays_and_a_device_is_written_directly(self) -> None:
+        (self.folder / "real").touch()
+        self.trace.symlink_to("real")
+        self.record_steps(0, 1)
+        self.assertTrue(self.trace.is_symlink())
+        self.assertEqual(self.json("info", "real")["calls"], 3)
+
+        self.record_steps(0, 1, "-o", os.devnull)
+        self.assertTrue(Path(os.devnull).is_char_device())
+
+    def test_a_call_without_values_takes_under_a_tenth_of_32_bytes(self) -> None:
+        self.record_steps(0, 1_000_000, "--no-values")
+        self.assertEqual(self.json("info")["calls"], 1_000_002)
+        self.assertLess(self.trace.stat().st_size, 3_200_000)
+
+    def test_a_trace_reads_the_same_from_a_pipe(self) -> None:
+        self.record_steps(3, 200_000)
+        for command in ("replay", "replay --tail 5", "report", "info --format json"):
+            with self.subTest(command):
+                script = f'cat calltap.data | "$0" {command} -'
+                piped = run("sh", "-c", script, CALLTAP, cwd=self.folder).stdout
+                script = f'"$0" {command} - < calltap.data'
+                direct = run("sh", "-c", script, CALLTAP, cwd=self.folder).stdout
+                self.assertEqual(piped.count("\n"), direct.count("\n"))
+                self.assertEqual(piped[-300:], direct[-300:])
+
+    def test_a_cut_trace_gives_what_came_before_and_says_where_it_stopped(self) -> None:
+        self.record_steps(0, 100_000)
+        os.truncate(self.trace, self.trace.stat().st_size // 2)
+        self.assertIn("cut short at byte", self.assert_steps_are_a_prefix(0))
+
+    def test_a_damaged_trace_gives_what_came_before_and_fails(self) -> None:
+        self.record_steps(0, 100_000)
+        contents = bytearray(self.trace.read_bytes())
+        contents[len(contents) // 2] ^= 1
+        self.trace.write_bytes(contents)
+        self.assertRegex(self.assert_steps_are_a_prefix(1), "(damaged|cut short) at byte")
+
+    def test_a_full_disk_is_an_error_and_leaves_a_readable_trace(self) -> None:
+        def limit_files() -> None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+        command = ("record", "--no-libcalls", build(STEPS), 0, 3_000_000)
+        result = self.calltap(*command, preexec_fn=limit_files, status=125)
+        self.assertIn("cannot write the trace to calltap.data: File too large", result.stderr)
+        self.assert_steps_are_a_prefix(0)
+
+    def test_a_recording_that_is_killed_has_what_the_program_did_until_then(self) -> None:
+        command = ("record", "--no-libcalls", build(STEPS), 0, 5000, "wait")
+        recording = self.start(CALLTAP, *command, stdin=subprocess.PIPE)
+        wait_for(lambda: self.trace.exists() and self.json("info")["calls"] == 5002, "the calls")
+
+        holder = Path(f"/proc/{recording.pid}/task/{recording.pid}/children").read_text()
+        os.kill(int(holder), signal.SIGKILL)
+        finish(recording)
+        self.assertIn("cut short", self.assert_steps_are_a_prefix(0))
+
+    def test_the_last_calls_come_under_a_deep_stack_with_its_arguments(self) -> None:
+        self.record_steps(50_000, 3_000_000)
+        events = self.events("--tail", "1")
+        enters = [event for event in events if event["event"] == "enter"]
+        self.assertEqual([event["depth"] for event in enters], list(range(50_003)))
+        self.assertEqual(enters[1]["args"][0], {"name": "depth", "value": "50000"})
+        self.assertEqual(enters[-1]["args"], [{"name": "number", "value": "2999999"}])
+        self.assertEqual({event["how"] for event in events if "how" in event}, {"return"})
+
+
+class Stacks(TestCase):
+    def test_coroutines_keep_their_calls_as_they_move_between_threads(self) -> None:
+        events = self.record("--no-libcalls", build("stacks/wandering.c"))
+        calls = [event for event in events if event["event"] in ("enter", "exit")]
+        self.assertEqual(
+            Counter((call["function"], call["depth"], call.get("how")) for call in calls),
+            {
+                ("main", 0, None): 1,
+                ("main", 0, "return"): 1,
+                ("work", 0, None): 4,
+                ("work", 0, "return"): 4,
+                ("resume", 1, None): 16000,
+                ("resume", 1, "return"): 16000,
+                ("wander", 0, None): 8,
+                ("wander", 0, "unfinished"): 8,
+                ("suspend", 1, None): 16000,
+                ("suspend", 1, "return"): 15992,
+                ("suspend", 1, "unfinished"): 8,
+            },
+        )
+
+    def test_a_handler_on_a_stack_in_mains_frame_may_return_or_jump(self) -> None:
+        for engine in ("auto", "trap"):
+            program = build("stacks/handler_jump.c")
+            self.assertEqual(
+                call_tree(self.record("--no-libcalls", "--engine", engine, program)),
+                "main\n"
+                "  provoke\n"
+                "    handler\n"
+                "  provoke [unwound]\n"
+                "    handler [unwound]\n"
+                "  recover\n",
+            )
+
+    def test_a_loop_of_tail_calls_loses_no_call(self) -> None:
+        self.calltap("record", "--no-values", build("stacks/ping_pong.c"))
+        calls = {row["function"]: row["calls"] for row in self.json("report")}
+        self.assertEqual(calls, {"main": 1, "ping": 3_000_001, "pong": 3_000_000})
+        self.assertEqual(self.json("info")["lost_events"], 0)
