@@ -3,6 +3,7 @@
 #include "disasm/plan_tables.h"
 
 #include <capstone/capstone.h>
+#include <ctype.h>
 #include <inttypes.h>
 
 /* As gdb lays a line out. */
@@ -60,14 +61,17 @@ static bool is_among(const char *word, size_t length, const char *words)
     return false;
 }
 
-/* Whether one operand is a plain register, as in `%rax,8(%rdi)` but not `$1,%fs:(%rdi)`. */
-static bool has_register_operand(const char *operands)
+/* Whether a register gives the size, as in `%rax, 8(%rdi)` but not in `$1, %fs:(%rdi)`. */
+static bool has_sizing_register(const char *word, const char *operands)
 {
     const char *last = strrchr(operands, ' ');
     last = last ? last + 1 : operands;
-    bool is_count = strncmp(operands, "%cl,", 4) == 0 && last[0] != '%' && strchr(operands, '(');
-    return (operands[0] == '%' && operands[3] != ':' && !is_count) ||
-           (last[0] == '%' && !strpbrk(last, ":)"));
+    bool is_first = operands[0] == '%' && operands[3] != ':';
+    bool is_last = last[0] == '%' && !strpbrk(last, ":)");
+    if (strncmp(word, "cvtsi2s", strlen("cvtsi2s")) == 0)
+        return is_first;
+    bool is_shift = is_among(word, strlen(word) - 1, "shl sal shr sar rol ror rcl rcr");
+    return is_last || (is_first && !(is_shift && last != operands));
 }
 
 /* capstone always ends a mnemonic with its size, and gdb only where nothing else tells that. */
@@ -79,7 +83,7 @@ static int mnemonic_length(const char *mnemonic, const char *operands)
         "mul imul div idiv shl sal shr sar rol ror rcl rcr shld shrd bt bts "
         "btr btc bsf bsr bswap xchg xadd cmpxchg nop lzcnt tzcnt popcnt "
         "movbe andn bzhi blsi blsr blsmsk bextr pdep pext mulx rorx sarx "
-        "shlx shrx adcx adox rdrand rdseed";
+        "shlx shrx adcx adox rdrand rdseed cvtsi2sd cvtsi2ss";
     const char *word = strrchr(mnemonic, ' ');
     word = word ? word + 1 : mnemonic;
     size_t length = strlen(word);
@@ -87,20 +91,46 @@ static int mnemonic_length(const char *mnemonic, const char *operands)
         return strlen(mnemonic);
     bool is_implied = (word[length - 1] == 'q' && is_among(word, length - 1, always_64_bits)) ||
                       strncmp(word, "cmov", 4) == 0 ||
-                      (is_among(word, length - 1, sized) && has_register_operand(operands));
+                      (is_among(word, length - 1, sized) && has_sizing_register(word, operands));
     return strlen(mnemonic) - is_implied;
 }
 
-/* gdb has no space after a comma, writes every number but a scale in hex, and always has a scale.
- */
-static void add_operands(const char *operands, struct text *text)
+/* The bits of a negative immediate that the instruction uses, by its mnemonic's last letter. */
+static uint64_t immediate_mask(const char *mnemonic)
 {
+    switch (mnemonic[strlen(mnemonic) - 1]) {
+    case 'b':
+        return UINT8_MAX;
+    case 'w':
+        return UINT16_MAX;
+    case 'l':
+        return UINT32_MAX;
+    default:
+        return UINT64_MAX;
+    }
+}
+
+/*
+ * gdb has no space after a comma, and writes immediates unsigned, every number but a scale in hex,
+ * and a scale of 1 and a displacement of 0 wherever they are encoded.
+ */
+static void add_operands(const cs_insn *decoded, bool has_displacement, struct text *text)
+{
+    const char *operands = decoded->op_str;
     unsigned commas = 0; /* since the last opening bracket */
     for (const char *at = operands; *at; at++) {
-        bool is_small_number = *at >= '0' && *at <= '9' && at[1] != 'x' &&
-                               (at == operands || strchr("$-*: ", at[-1])) && at[1] != ')';
-        if (is_small_number)
+        bool starts_number = at == operands || strchr("$-*: ", at[-1]);
+        if (at[0] == '$' && at[1] == '-') {
+            char *end;
+            text_add_char(text, '$');
+            text_add_hex(text, strtoull(at + 1, &end, 0) & immediate_mask(decoded->mnemonic));
+            at = end - 1;
+            continue;
+        }
+        if (starts_number && isdigit((unsigned char)*at) && at[1] != 'x' && at[1] != ')')
             text_add(text, "0x");
+        if (starts_number && *at == '(' && has_displacement)
+            text_add(text, "0x0");
         commas = *at == '(' ? 0 : commas + (*at == ',');
         if (*at == ')' && commas == 1)
             text_add(text, ",1");
@@ -113,6 +143,8 @@ static void add_decoded(const struct listing *listing, const struct instruction 
                         struct text *text)
 {
     const char *mnemonic = listing->decoded->mnemonic, *operands = listing->decoded->op_str;
+    if (strcmp(mnemonic, "movd") == 0 && instruction->rex & REX_W)
+        mnemonic = "movq";
     text_add_format(text, "%-*.*s", *operands ? MNEMONIC_WIDTH : 0,
                     mnemonic_length(mnemonic, operands), mnemonic);
     if (!*operands)
@@ -121,7 +153,7 @@ static void add_decoded(const struct listing *listing, const struct instruction 
     if (instruction_is_direct_branch(instruction))
         add_address(listing, instruction->target, text);
     else
-        add_operands(operands, text);
+        add_operands(listing->decoded, instruction->displacement_size > 0, text);
 }
 
 size_t listing_add_instruction(struct listing *listing, struct bytes bytes, uint64_t address,
