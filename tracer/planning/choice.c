@@ -105,13 +105,22 @@ static struct ruling judge_ifunc(const struct chooser *chooser, const struct fun
     return best;
 }
 
+/* `__strlen_evex` says less than `strlen`, which has a built-in prototype too. */
+static bool has_telling_name(const struct chooser *chooser, const struct function *function)
+{
+    if (module_is_static_program(chooser->module))
+        return function->has_dwarf;
+    return !is_unnamed(function) && !module_has_c_library(chooser->module);
+}
+
 static void pick_implementation(struct chooser *chooser, const struct function *function,
                                 struct ruling ruling)
 {
     struct pick *pick = pick_of(chooser, function);
     if (ruling_is_by_name(pick->ruling) || !ruling_selects(pick->ruling, true))
         return;
-    bool keeps_own_name = pick->is_chosen && !is_unnamed(function) && !ruling_is_by_name(ruling);
+    bool keeps_own_name =
+        pick->is_chosen && has_telling_name(chooser, function) && !ruling_is_by_name(ruling);
     pick->is_chosen = ruling_selects(ruling, true);
     if (!keeps_own_name)
         pick->ruling = ruling;

@@ -122,8 +122,7 @@ static const char *find_name(const char *const *list, const struct function *fun
 
 static bool is_mangled(const struct function *function)
 {
-    const char *name = function->linkage_name;
-    return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+    return function->linkage_name && name_is_mangled(function->linkage_name);
 }
 
 bool function_is_go(const struct module *module, const struct function *function)

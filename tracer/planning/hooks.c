@@ -86,6 +86,19 @@ void proposal_add_hooks(struct proposal *proposal)
             add_hook(proposal, proposal_find_landmark(proposal, leak_checks[i]), STOP_LEAK_CHECK);
 }
 
+/* The thread is past this instruction's probes when the rest are installed, so they come now. */
+static void add_start_hook(struct proposal *proposal, uint64_t entry)
+{
+    struct program started = *proposal->program;
+    started.is_starting = false;
+    const struct probes *probes =
+        &planner_select(proposal->planner, proposal->module, &started)->probes;
+    for (size_t i = ARRAY_RANK(probes, entry - 1); i < ARRAY_RANK(probes, entry); i++)
+        proposal_add(proposal, entry, RANK_MARK, NO_TARGET, probes->items[i]);
+    proposal->selection->has_calls = true;
+    add_hook(proposal, entry, STOP_STARTED);
+}
+
 static void add_constructor_hooks(struct proposal *proposal, const struct glue *glue,
                                   const char *section)
 {
@@ -99,7 +112,7 @@ static void add_constructor_hooks(struct proposal *proposal, const struct glue *
         const struct function *function =
             module_function_at(proposal->module, proposal->choice->source, entry);
         if (function && glue_of_function(glue, function) == GLUE_NONE)
-            add_hook(proposal, entry, STOP_STARTED);
+            add_start_hook(proposal, entry);
     }
 }
 
@@ -109,7 +122,7 @@ bool proposal_add_start_hooks(struct proposal *proposal)
     uint64_t entry = proposal_find_landmark(proposal, "main");
     if (!entry || module_facts(proposal->module)->is_go)
         return false;
-    add_hook(proposal, entry, STOP_STARTED);
+    add_start_hook(proposal, entry);
     struct glue glue = glue_of_module(proposal->module, proposal->choice->source);
     add_constructor_hooks(proposal, &glue, ".preinit_array");
     add_constructor_hooks(proposal, &glue, ".init_array");

@@ -2,6 +2,7 @@
 
 #include "symbols/names.h"
 #include "tracer/planning/glue.h"
+#include "tracer/planning/ownership.h"
 #include "tracer/values/captures.h"
 
 /* `g`, then `g->stack.hi`. A thread that Go did not start has no `g` at first. */
@@ -92,6 +93,18 @@ static struct registration *add(struct planner *planner, struct module_record *r
     return registration;
 }
 
+static const struct capture *capture_of(struct planner *planner, struct module *module,
+                                        const struct target *target)
+{
+    /* Its functions stand in for libc's, whose prototypes are built in. */
+    if (module_is_vdso(module))
+        return captures_for_import(planner->captures, module,
+                                   target->name ?: function_name(module, target->function),
+                                   &planner->failure);
+    return captures_for_function(planner->captures, module, target->function, target->name,
+                                 &planner->failure);
+}
+
 struct registration *registry_function(struct planner *planner, struct module_record *record,
                                        const struct target *target)
 {
@@ -102,8 +115,7 @@ struct registration *registry_function(struct planner *planner, struct module_re
 
     struct registration model = {
         .is_go = function_is_go(record->module, function),
-        .capture = captures_for_function(planner->captures, record->module, function, target->name,
-                                         &planner->failure),
+        .capture = capture_of(planner, record->module, target),
         .module = record->module,
         .function = function,
     };

@@ -67,8 +67,7 @@ void rules_for_module(const struct rules *rules, const struct module *module, bo
 
 static bool may_match(const struct rule *rule, const char *name)
 {
-    bool is_mangled = name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-    return !is_mangled || strstr(name, rule->hint);
+    return !name || !name_is_mangled(name) || strstr(name, rule->hint);
 }
 
 static bool matches_linkage_name(const struct rule *rule, const char *name)

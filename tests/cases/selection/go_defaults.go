@@ -1,0 +1,39 @@
+// By default a Go program's own functions are probed and its run-time is not. A recovered panic
+// unwinds the frames that it skips.
+//
+// build: go build -o $OUT $SRC
+// stacks: many
+// counts:
+//   1 main.main
+//   100 main.guarded
+//   100 main.fail [unwound]
+//   100 main.*Counter*.add
+//   0 runtime.*
+
+package main
+
+type Counter struct{ total int }
+
+//go:noinline
+func (counter *Counter) add(amount int) {
+	counter.total += amount
+}
+
+//go:noinline
+func fail() {
+	panic("no")
+}
+
+//go:noinline
+func guarded() {
+	defer func() { recover() }()
+	fail()
+}
+
+func main() {
+	counter := new(Counter)
+	for i := 0; i < 100; i++ {
+		guarded()
+		counter.add(i)
+	}
+}
