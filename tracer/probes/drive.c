@@ -45,6 +45,27 @@ bool task_is_in_original_code(const struct task *task)
     return place_is_original(task_locate(task, task->thread.registers.rip));
 }
 
+/*
+ * True if the return address is now in the watch table. The code that a signal handler returns to
+ * takes no probe, since unwinders know it by its bytes.
+ */
+static bool task_watch_return(struct task *task)
+{
+    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+    const struct thread *thread = &task->thread;
+    uint64_t address;
+    uint8_t code[sizeof sigreturn] = {0};
+    if (thread_read(thread, thread->registers.rsp, &address, sizeof address) != sizeof address)
+        return false;
+    thread_read(thread, address, code, sizeof code);
+    if (memcmp(code, sigreturn, sizeof code) == 0) {
+        task_detour(task, thread->registers.rsp)->has_escaped = true;
+        return false;
+    }
+    space_watch_return(task->space, address);
+    return true;
+}
+
 static void task_run_probe(struct task *task, const struct image *image, const struct probe *probe,
                            bool is_trap)
 {
@@ -59,13 +80,8 @@ static void task_run_probe(struct task *task, const struct image *image, const s
     records->count = 0;
 
     enum probe_outcome outcome = probe_run(probe, &thread, records);
-    uint64_t return_address;
-    if (outcome == PROBE_OUTCOME_UNWATCHED &&
-        thread_read(&task->thread, task->thread.registers.rsp, &return_address,
-                    sizeof return_address) == sizeof return_address) {
-        space_watch_return(space, return_address);
+    if (outcome == PROBE_OUTCOME_UNWATCHED && task_watch_return(task))
         outcome = probe_run(probe, &thread, records);
-    }
     if (outcome == PROBE_OUTCOME_STOP)
         ARRAY_PUSH(&task->stops, probe->event);
     if (records->count && task->recorded)
@@ -117,7 +133,8 @@ static void task_run_probes_here(struct task *task, const struct image *image)
 
 static void task_take_original_address(struct task *task, struct place place)
 {
-    task->position = place.kind == PLACE_INSTRUCTION ? POSITION_AFTER_PROBES : POSITION_BEFORE_PROBES;
+    task->position =
+        place.kind == PLACE_INSTRUCTION ? POSITION_AFTER_PROBES : POSITION_BEFORE_PROBES;
     task->thread.registers.rip = place.original;
     task->thread.registers.rsp += place.stack_adjustment;
 }

@@ -10,6 +10,16 @@ void task_join(struct task *task, struct space *space)
     ARRAY_PUSH(&space->tasks, task);
 }
 
+struct detour *task_detour(struct task *task, uint64_t frame_address)
+{
+    ARRAY_EACH(detour, &task->detours) {
+        if (detour->frame_address == frame_address)
+            return detour;
+    }
+    ARRAY_PUSH(&task->detours, (struct detour){.frame_address = frame_address});
+    return &ARRAY_LAST(&task->detours);
+}
+
 bool task_has_own_ring(const struct task *task)
 {
     return task->ring && !channel_is_common_ring(&task->space->channel, task->ring);

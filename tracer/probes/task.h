@@ -30,11 +30,15 @@ struct process {
     bool is_unwanted;
 };
 
-/* A signal handler that was shown an original pc for an instruction that runs in a stub. */
+/*
+ * A signal handler whose rt_sigreturn we must see. Either it was shown an original pc for an
+ * instruction that runs in a stub, or it has left by a tail call and so ends nowhere else.
+ */
 struct detour {
     uint64_t frame_address;
     uint64_t rip, rsp;
     enum position position;
+    bool has_escaped;
     unsigned system_calls_outside;
 };
 
@@ -62,6 +66,9 @@ struct task {
 void task_join(struct task *task, struct space *space);
 /* Drains and gives up its ring. The space is not destroyed. */
 void task_quit(struct task *task);
+
+/* The detour for the signal frame at this address, which is made if there is none. */
+struct detour *task_detour(struct task *task, uint64_t frame_address);
 
 bool task_has_own_ring(const struct task *task);
 

@@ -16,6 +16,8 @@ struct tracing {
     enum engine engine;
     enum on_full on_full;
 
+    /* The return site of every signal handler. */
+    uint32_t handler_return_event;
     /* Records of the probe that the tracer is running. */
     struct buffer records;
 };

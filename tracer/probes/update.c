@@ -89,6 +89,24 @@ static void space_watch_image(struct space *space, const struct image *image)
     }
 }
 
+static void space_warn_of_memory(struct space *space, const struct image *image, const char *cause)
+{
+    const char *name = module_facts(image->loaded.module)->name;
+    if (!space->is_traps_only)
+        tracing_warn(space->tracing, "%s is traced with int3 only, which is much slower: %s", name,
+                     cause);
+
+    const struct plan *plan = image->layout.plan;
+    size_t missing = 0;
+    for (size_t index = 0; index < plan->probe_count; index++)
+        missing += plan->placements[index].tactic == TACTIC_NONE;
+    if (missing)
+        tracing_warn(space->tracing,
+                     "%zu probes in %s found no room; `calltap info` names their functions, and "
+                     "with -P fewer are needed",
+                     missing, name);
+}
+
 static void space_install(struct space *space, struct image *image, struct surgery *surgery,
                           const struct thread *reader, struct addresses *pins)
 {
@@ -106,9 +124,7 @@ static void space_install(struct space *space, struct image *image, struct surge
     if (!image_install(image, surgery, pins, is_traps_only, &error))
         tracing_warn(space->tracing, "%s is not probed: %s", facts->name, error.message);
     else if (image_lacks_memory(image) && selection_has_calls(image->selection))
-        tracing_warn(space->tracing,
-                     "%s is traced with int3 only, as far as those fit (see `calltap info`): %s",
-                     facts->name, surgery->refusal.message);
+        space_warn_of_memory(space, image, surgery->refusal.message);
     space_watch_image(space, image);
 }
 

@@ -95,6 +95,8 @@ void session_record_to(struct session *session, struct sink *sink)
                          event_clock_ns(&tracing->clock, session_ticks(session));
     if (tracing->engine == ENGINE_AUTO)
         run->jump_cost_ps = (uint64_t)(probe_cost_measure(&tracing->clock) * PICOSECONDS_PER_NS);
+    tracing->handler_return_event = catalog_add_event(
+        tracing->catalog, (struct event_role){.role = ROLE_RETURN_SITE, .function = NO_FUNCTION});
     tracing->recorder = recorder_create(
         &(struct recorder_options){tracing->catalog, &tracing->clock, sink, task_name_code});
 }

@@ -7,6 +7,7 @@
  */
 #include "tracer/session/internal.h"
 
+#include "tracer/events/raw_event.h"
 #include "tracer/probes/drive.h"
 
 #include <sys/syscall.h>
@@ -87,11 +88,7 @@ static void task_begin_detour(struct task *task)
     }
     thread->stop = STOP_INTERRUPT;
     detour.frame_address = thread->registers.rsp;
-    for (size_t index = task->detours.count; index-- > 0;) {
-        if (task->detours.items[index].frame_address == detour.frame_address)
-            ARRAY_REMOVE(&task->detours, index);
-    }
-    ARRAY_PUSH(&task->detours, detour);
+    *task_detour(task, detour.frame_address) = detour;
 }
 
 static void task_leave_stubs_for_signal(struct task *task)
@@ -152,6 +149,19 @@ void session_prepare_delivery(struct session *session, struct task *task)
         continue;
 }
 
+static void task_record_return(struct task *task)
+{
+    struct tracing *tracing = task->space->tracing;
+    tracing->records.count = 0;
+    raw_event_append(&tracing->records,
+                     &(struct raw_event){.ticks = task->stopped_at,
+                                         .stack_pointer = task->thread.registers.rsp,
+                                         .event = tracing->handler_return_event});
+    if (task->recorded)
+        recorded_thread_add(task->recorded,
+                            (struct bytes){tracing->records.items, tracing->records.count}, true);
+}
+
 static void task_end_detour(struct task *task, const struct detour *detour)
 {
     const struct user_regs_struct *registers = &task->thread.registers;
@@ -172,6 +182,8 @@ void session_serve_system_call(struct task *task)
         /* The handler's `ret` has taken the frame's first word. */
         uint64_t top = detour->frame_address + sizeof rsp;
         if (thread->registers.orig_rax == SYS_rt_sigreturn && rsp == top) {
+            if (detour->has_escaped)
+                task_record_return(task);
             if (thread_finish_system_call(thread))
                 task_end_detour(task, detour);
             ARRAY_REMOVE(&task->detours, index);

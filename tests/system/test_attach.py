@@ -1,0 +1,217 @@
+"""Attaching to running processes, and leaving them as they were."""
+
+from __future__ import annotations
+
+import os
+import random
+import resource
+import signal
+import subprocess
+import time
+import unittest
+
+from processes import (
+    ENGINES,
+    ProcessTestCase,
+    ask,
+    calls_of,
+    children_of,
+    is_traced,
+    status_field,
+)
+from support import CALLTAP, build, call_tree, finish, run, wait_for
+
+
+def limit_file_size() -> None:
+    """A full disk, as far as calltap can tell."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+
+class Leaving(ProcessTestCase):
+    def start_restless(self) -> subprocess.Popen[str]:
+        server = self.start(build("restless.c"), stdin=subprocess.PIPE)
+        self.assertEqual(ask(server), "ok")
+        return server
+
+    def leave_by_signal(self, options: list[str], number: int, delay: float) -> None:
+        tracer = self.attach("record", *options)
+        time.sleep(delay)
+        tracer.send_signal(number)
+        expected = 128 + number if number == signal.SIGKILL else 0
+        self.assertEqual(finish(tracer).status, expected)
+        self.assertIn("main", [event.get("function") for event in self.events("-D", 1)])
+
+    def leave_by_early_kill(self, options: list[str], delay: float) -> None:
+        tracer = self.start(CALLTAP, "record", *options)
+        time.sleep(delay)
+        tracer.kill()
+        finish(tracer)
+
+    def leave_by_closed_pipe(self, options: list[str], delay: float) -> None:
+        tracer = self.attach(*options)
+        time.sleep(delay)
+        assert tracer.stderr
+        tracer.stderr.close()
+        self.assertEqual(tracer.wait(60), 0)
+
+    def leave_by_full_disk(self, options: list[str]) -> None:
+        result = self.calltap("record", *options, "-o", "/dev/full", status=125)
+        self.assertIn("No space left on device", result.stderr)
+
+    def test_two_hundred_attaches_leave_no_mark(self) -> None:
+        server, chance = self.start_restless(), random.Random(3)
+        signals = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]
+        for attempt in range(200):
+            engine = "trap" if chance.random() < 0.25 else "auto"
+            options = ["-p", str(server.pid), "--engine", engine]
+            way, delay = attempt % 8, chance.random() * 0.02
+            if way < len(signals):
+                self.leave_by_signal(options, signals[way], delay)
+            elif way == 4:
+                self.leave_by_early_kill(options, delay)
+            elif way == 5:
+                self.leave_by_closed_pipe(options, delay)
+            elif way == 6:
+                self.leave_by_full_disk(options)
+            else:
+                self.calltap("record", *options, "--duration", f"{1 + int(delay * 1000)}ms")
+            self.assert_unmarked(server.pid)
+            self.assertEqual(ask(server), "ok", f"after attempt {attempt}")
+        self.assertEqual(finish(server, "").status, 0)
+
+    def test_a_trace_that_outgrows_its_disk_is_readable_so_far(self) -> None:
+        server = self.start_restless()
+        result = self.calltap("record", "-p", server.pid, status=125, preexec_fn=limit_file_size)
+        self.assertIn("calltap.data", result.stderr)
+        self.assert_unmarked(server.pid)
+        self.assertIn("restless", self.calltap("info").stdout)
+
+    def test_jump_probes_outlive_a_killed_holder(self) -> None:
+        server = self.start_restless()
+        tracer = self.attach("record", "-p", server.pid)
+        os.kill(children_of(tracer.pid)[0], signal.SIGKILL)
+        result = finish(tracer)
+        self.assertEqual(result.status, 125)
+        self.assertIn("before it could remove its probes", result.stderr)
+        for _ in range(200):
+            self.assertEqual(ask(server), "ok")
+
+    def test_preempted_goroutines_survive_attaching(self) -> None:
+        server = self.start(build("busy_goroutines.go"), stdin=subprocess.PIPE)
+        for _ in range(5):
+            self.assertEqual(ask(server), "ok")
+            self.calltap("record", "-p", server.pid, "--duration", "50ms")
+            self.assertIn("main.mix", [row["function"] for row in self.json("report")])
+        self.assertEqual(ask(server), "ok")
+
+
+class Attaching(ProcessTestCase):
+    def waiter(self, oddity: str = "waits", compiler: str = "") -> subprocess.Popen[str]:
+        return self.serve(build("oddities.c", compiler), oddity)
+
+    def trace_one_request(self, server: subprocess.Popen[str], *options: str | int) -> None:
+        tracer = self.attach("record", *(options or ("-p", server.pid)))
+        self.assertTrue(ask(server).isdigit())
+        self.detach(tracer)
+        self.assertEqual(calls_of(self.events(), "work"), 1)
+
+    def test_open_frames_are_inherited_and_get_their_exits(self) -> None:
+        for compiler in ("gcc -O2 -g", "gcc -O2 -g -static"):
+            for engine in ENGINES:
+                server = self.waiter(compiler=f"{compiler} -fno-optimize-sibling-calls")
+                wait_for(lambda: status_field(server.pid, "State") == "S", "it to wait")
+                options = ["--engine", engine, "-P", "main", "-P", "wait_and_work", "-P", "work"]
+                tracer = self.attach("record", "-p", server.pid, *options)
+                finish(server, "\n")
+                self.assertEqual(finish(tracer).status, 0)
+                events = [event for event in self.events() if "function" in event]
+                self.assertEqual(call_tree(events), "main\n  wait_and_work\n    work\n")
+                self.assertEqual([event["value"] for event in events[3:]], ["1", "0", "0"])
+                self.assertEqual([e.get("inherited") for e in events[:3]], [True, True, None])
+
+    def test_a_stopped_process_stays_stopped(self) -> None:
+        server = self.waiter()
+        server.send_signal(signal.SIGSTOP)
+        wait_for(lambda: status_field(server.pid, "State") == "T", "it to stop")
+        self.detach(self.attach("record", "-p", server.pid))
+        wait_for(lambda: status_field(server.pid, "State") == "T", "it to stop again")
+        self.assert_unmarked(server.pid)
+
+        tracer = self.attach("record", "-p", server.pid)
+        server.send_signal(signal.SIGCONT)
+        self.assertEqual(ask(server), "1")
+        self.detach(tracer)
+        self.assertEqual(calls_of(self.events(), "work"), 1)
+
+    def test_several_processes_share_one_trace(self) -> None:
+        first, second = self.waiter(), self.waiter()
+        tracer = self.attach("record", "-p", first.pid, "-p", second.pid, "-p", first.pid)
+        ask(first)
+        ask(second)
+        self.detach(tracer)
+        pids = {event["pid"] for event in self.events() if event.get("function") == "work"}
+        self.assertEqual(pids, {first.pid, second.pid})
+
+    def test_a_program_deleted_from_disk(self) -> None:
+        program = self.share(build("oddities.c"))
+        server = self.serve(program, "waits")
+        program.unlink()
+        self.trace_one_request(server)
+
+    def test_a_process_whose_first_thread_has_ended(self) -> None:
+        server = self.waiter("ends_first_thread")
+        wait_for(lambda: status_field(server.pid, "State") == "Z", "its first thread to end")
+        self.trace_one_request(server)
+
+    def test_no_free_memory_near_the_code(self) -> None:
+        server = self.waiter("crowds_its_code")
+        self.trace_one_request(server, "-p", server.pid, "-P", "work")
+        self.assertEqual(self.json("info")["jump_events"], 0)
+        self.assert_unmarked(server.pid)
+
+    def test_other_mount_and_pid_namespaces(self) -> None:
+        (self.folder / "hidden").mkdir()
+        inside = f"mount -t tmpfs none hidden; cp {build('oddities.c')} hidden; "
+        inside += "exec hidden/oddities waits"
+        outer = self.serve("unshare", "--map-root-user", "--mount", "--pid", "--fork",
+                           "sh", "-c", inside)  # fmt: skip
+        self.trace_one_request(outer, "-p", children_of(outer.pid)[0])
+
+    def test_children_takes_the_descendants_too(self) -> None:
+        shell = self.serve("sh", "-c", f"{build('oddities.c')} waits; true")
+        self.trace_one_request(shell, "-p", shell.pid, "--children", "-P", "work")
+
+
+class Refusals(ProcessTestCase):
+    def refusal(self, *arguments: str | int) -> str:
+        return self.calltap("record", *arguments, status=125).stderr
+
+    def test_no_such_process_costs_no_old_trace(self) -> None:
+        ended = self.start("true")
+        ended.wait()
+        (self.folder / "calltap.data").write_text("precious")
+        self.assertIn("no such process", self.refusal("-p", ended.pid))
+        self.assertEqual(os.listdir(self.folder), ["calltap.data"])
+        self.assertEqual((self.folder / "calltap.data").read_text(), "precious")
+
+    def test_another_tracer_is_named(self) -> None:
+        server = self.serve(build("oddities.c"), "waits")
+        self.attach("record", "-p", server.pid, "-o", "first.data")
+        self.assertRegex(self.refusal("-p", server.pid), "another tracer.*detach that first")
+
+    def test_another_users_process(self) -> None:
+        if os.geteuid() != 0:
+            self.skipTest("only root can start a process as another user")
+        server = self.serve(build("oddities.c"), "waits")
+        result = run(self.share(CALLTAP), "-p", server.pid, status=125, **self.unprivileged())
+        self.assertRegex(result.stderr, r"another user \(uid 0\).*sudo")
+
+    def test_one_refusal_attaches_to_none(self) -> None:
+        server, ended = self.serve(build("oddities.c"), "waits"), self.start("true")
+        ended.wait()
+        self.refusal("-p", server.pid, "-p", ended.pid)
+        self.assertFalse(is_traced(server.pid))
+
+
+if __name__ == "__main__":
+    unittest.main()
