@@ -109,4 +109,5 @@ class FilterTest(support.TestCase):
         stderr = self.calltap("replay", "-F", "chekc").stderr
         self.assertIn("-F 'chekc' matches no traced function; did you mean 'check'?", stderr)
         self.assertIn("the filters hide all", stderr)
+        self.assertIn("did you mean 'check'?", self.calltap("-F", "chekc", self.shop, 1, 9).stderr)
         self.assertIn("--tid 1 is not a traced thread", self.calltap("report", "--tid", 1).stderr)

@@ -115,7 +115,7 @@ static void add_call(struct text *text, struct reading *reading, struct batch ca
     else
         text_add(text, call.items->kind == EVENT_INLINE ? "; /* inlined */" : " {");
     if (reading->options->shows_source && *label->file)
-        text_add_format(text, " /* %s:%u */", label->file, label->line);
+        text_add_format(text, " /* %s:%u */", label->shown_file, label->line);
 }
 
 /* A call that both runs made: once, or once for each if its values differ. */

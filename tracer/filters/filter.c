@@ -43,6 +43,7 @@ struct filter {
     struct pool released;
     struct tail tail;
     struct strings warnings;
+    bool is_judged;
 };
 
 static void filter_take(struct sink *sink, struct batch batch)
@@ -279,6 +280,9 @@ void filter_sink_finish(struct filter *filter)
 
 const struct strings *filter_warnings(struct filter *filter)
 {
+    if (filter->is_judged)
+        return &filter->warnings;
+    filter->is_judged = true;
     traits_list_unmatched(&filter->traits, &filter->warnings);
     const struct option_numbers *tids = &filter->options->tids;
     for (size_t i = 0; i < tids->count; i++) {

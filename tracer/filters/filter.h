@@ -39,7 +39,7 @@ struct sink *filter_sink(struct filter *filter, struct sink *next);
 void filter_sink_finish(struct filter *filter);
 
 /*
- * At the end, once: a warning for each pattern that matches nothing in the catalog, with the
+ * At the end: a warning for each pattern that matches nothing in the catalog, with the
  * nearest names, and for each --tid that never ran. They live as long as the filter.
  */
 const struct strings *filter_warnings(struct filter *filter);

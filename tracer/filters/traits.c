@@ -49,6 +49,13 @@ static bool is_standard(const char *name)
     return false;
 }
 
+/* Placement new and delete are inline functions of the program, in no namespace. */
+static bool serves_standard_library(const struct traced_function *function)
+{
+    return function->kind == TRACED_LIBRARY_CALL || strcmp(function->name, "operator new") == 0 ||
+           strcmp(function->name, "operator delete") == 0;
+}
+
 uint8_t traits_work_out(const struct traits *traits, uint32_t function)
 {
     uint8_t found = TRAIT_KNOWN;
@@ -61,7 +68,7 @@ uint8_t traits_work_out(const struct traits *traits, uint32_t function)
     const struct traced_function *traced = catalog_function(traits->catalog, function);
     if (traits->hides_standard_library && is_standard(traced->name))
         found |= TRAIT_STANDARD | TRAIT_INSIDE;
-    else if (traits->hides_standard_library && traced->kind == TRACED_LIBRARY_CALL)
+    else if (traits->hides_standard_library && serves_standard_library(traced))
         found |= TRAIT_INSIDE;
     return found;
 }

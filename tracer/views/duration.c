@@ -60,10 +60,10 @@ void text_add_brief_duration_column(struct text *text, uint64_t ns)
     struct scaled scaled = duration_scale(ns);
     uint64_t whole = scaled.thousandths / 1000, fraction = scaled.thousandths % 1000;
     if (ns < 1000 || whole >= 100)
-        text_add_format(text, "%5" PRIu64, whole);
+        text_add_format(text, "%6" PRIu64, whole);
     else if (whole >= 10)
-        text_add_format(text, "%3" PRIu64 ".%" PRIu64, whole, fraction / 100);
+        text_add_format(text, "%4" PRIu64 ".%" PRIu64, whole, fraction / 100);
     else
-        text_add_format(text, "%2" PRIu64 ".%02" PRIu64, whole, fraction / 10);
-    text_add_format(text, " %.2s", scaled.unit);
+        text_add_format(text, "%3" PRIu64 ".%02" PRIu64, whole, fraction / 10);
+    text_add_format(text, "%.2s", scaled.unit);
 }

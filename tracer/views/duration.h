@@ -16,5 +16,5 @@ void text_add_duration_column(struct text *text, uint64_t ns);
 /* "4.210 us", for a sentence. */
 void text_add_duration(struct text *text, uint64_t ns);
 
-/* " 4.21 us": three digits, for a table with many columns. */
+/* "  4.21us": three digits, for a table with many columns. */
 void text_add_brief_duration_column(struct text *text, uint64_t ns);

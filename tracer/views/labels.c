@@ -40,6 +40,7 @@ static struct label *labels_create(struct labels *labels, const struct label *dr
     label->name_hash = hash_bytes(label->name, strlen(label->name));
     label->module = labels_keep(labels, draft->module);
     label->file = labels_keep(labels, draft->file);
+    label->shown_file = labels->has_full_names ? label->file : basename(label->file);
     if (!labels->has_full_names && strpbrk(label->name, "<:")) {
         SCOPED_TEXT struct text shown = {0};
         text_add_short_name(&shown, label->name);

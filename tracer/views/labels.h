@@ -23,8 +23,8 @@ struct label {
     const char *shown;
     size_t shown_length;
     const char *module;
-    /* Empty and 0 if unknown. */
-    const char *file;
+    /* Empty and 0 if unknown. A screen gets the base name, unless full names were asked for. */
+    const char *file, *shown_file;
     uint32_t line;
 };
 

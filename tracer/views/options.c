@@ -9,7 +9,7 @@ enum {
 static const struct option_row rows[] = {
     {"src", 0, OPTION_FLAG(struct view_options, shows_source), "file and line of each function"},
     {"full-names", 0, OPTION_FLAG(struct view_options, has_full_names),
-     "keep the template arguments of C++ and Rust names"},
+     "keep template arguments in names, and folders in --src"},
     {"color", 0, OPTION_CHOICE(struct view_options, color, "auto|always|never", WHEN_TERMINAL),
      "auto colours a terminal, unless NO_COLOR is set"},
     {"no-pager", 0, OPTION_FLAG(struct view_options, has_no_pager),

@@ -125,7 +125,7 @@ void phrase_place(struct reading *reading, const struct label *label, const char
         return;
     struct text *text = &reading->output.text;
     text_add(text, before);
-    text_add(text, label->file);
+    text_add(text, label->shown_file);
     text_add_char(text, ':');
     text_add_unsigned(text, label->line);
 }

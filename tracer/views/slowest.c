@@ -22,6 +22,8 @@ struct slow_call {
     /* The enters of the callers that are kept, then its own enter and its exit. */
     struct held_events path;
     uint32_t depth;
+    /* The nearest slow call among its callers, or NULL. */
+    const struct slow_call *within;
     /* Its own node is the first. */
     struct call_graph callees;
     /* By node: the enter and the exit of its first call. */
@@ -85,6 +87,7 @@ static void slowest_take(struct slowest *slowest, const struct event *event)
         struct slow_call *call = map_get(&slowest->by_ordinal, slowest->enters++);
         if (call) {
             slow_call_begin(call, &stack->enters);
+            call->within = stack->open.count ? ARRAY_LAST(&stack->open) : NULL;
             ARRAY_PUSH(&stack->open, call);
         }
     }
@@ -174,23 +177,14 @@ static void add_subtree(struct reading *reading, struct slow_call *call,
     }
 }
 
-static void slow_call_print(struct reading *reading, struct slow_call *call, size_t rank)
+/* Returns the level of the line that follows. */
+static uint32_t add_callers(struct reading *reading, struct batch callers, uint32_t least_depth)
 {
     struct text *text = &reading->output.text;
-    struct batch path = held_events_batch(&call->path);
-    const struct event *enter = &path.items[path.count - 2], *exit = enter + 1;
-    output_style(&reading->output, STYLE_HEADING);
-    text_add_format(text, "%s#%zu: %s took ", rank > 1 ? "\n" : "", rank,
-                    reading_label(reading, enter)->shown);
-    text_add_duration(text, exit->duration_ns);
-    text_add_format(text, " in thread %d, ", enter->tid);
-    text_add_duration(text, enter->time_ns);
-    text_add(text, " into the run");
-    output_style(&reading->output, STYLE_PLAIN);
-    text_add_char(text, '\n');
-
     uint32_t level = 0;
-    for (const struct event *caller = path.items; caller < enter; caller++) {
+    for (const struct event *caller = callers.items; callers.count--; caller++) {
+        if (caller->depth < least_depth)
+            continue;
         add_margin(text, NULL, level++);
         phrase_call(reading, caller);
         end_line(reading, reading_label(reading, caller));
@@ -199,6 +193,31 @@ static void slow_call_print(struct reading *reading, struct slow_call *call, siz
             text_add_format(text, "... %u more\n", caller[1].depth - caller->depth - 1);
         }
     }
+    return level;
+}
+
+static void slow_call_print(struct slowest *slowest, struct slow_call *call)
+{
+    struct reading *reading = slowest->reading;
+    struct text *text = &reading->output.text;
+    struct batch path = held_events_batch(&call->path);
+    const struct event *enter = &path.items[path.count - 2], *exit = enter + 1;
+    output_style(&reading->output, STYLE_HEADING);
+    text_add_format(text, "%s#%td: %s took ", call == slowest->calls ? "" : "\n",
+                    call - slowest->calls + 1, reading_label(reading, enter)->shown);
+    text_add_duration(text, exit->duration_ns);
+    if (call->within) {
+        text_add_format(text, ", within #%td", call->within - slowest->calls + 1);
+    } else {
+        text_add_format(text, " in thread %d, ", enter->tid);
+        text_add_duration(text, enter->time_ns);
+        text_add(text, " into the run");
+    }
+    output_style(&reading->output, STYLE_PLAIN);
+    text_add_char(text, '\n');
+
+    uint32_t level = add_callers(reading, (struct batch){path.items, path.count - 2},
+                                 call->within ? call->within->depth : 0);
     call_graph_sort(&call->callees);
     add_subtree(reading, call, call->callees.root.first_callee, level);
     output_spill(&reading->output);
@@ -235,7 +254,7 @@ static void slowest_show(struct slowest *slowest, enum table_format format)
     struct reading *reading = slowest->reading;
     if (format == FORMAT_TEXT) {
         for (size_t i = 0; i < slowest->count; i++)
-            slow_call_print(reading, &slowest->calls[i], i + 1);
+            slow_call_print(slowest, &slowest->calls[i]);
         return;
     }
     struct records records =
