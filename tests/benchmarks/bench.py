@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import resource
 import select
@@ -93,7 +94,8 @@ def side_by_side(what: str, ours: Figure, other: Figure, unit: str) -> Line:
 
 def beats(what: str, ours: Figure, peer: Figure, factor: float | None, unit: str = "s") -> Line:
     line = side_by_side(what, ours, peer, unit)
-    line.result = f"{peer.amount / ours.amount:.1f}x less"
+    # Rounded down, so that a near miss does not read as the goal.
+    line.result = f"{math.floor(10 * peer.amount / ours.amount) / 10:.1f}x less"
     if factor:
         line.goal, line.holds = f"{factor:g}x less", peer.amount >= factor * ours.amount
     return line
