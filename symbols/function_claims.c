@@ -6,6 +6,8 @@
 #include "symbols/elf/symbol_tables.h"
 #include "symbols/state.h"
 
+#include <ctype.h>
+
 static bool is_function_code(const struct module *module, uint64_t file_address)
 {
     return module_is_code(module, file_address) && !module_is_plt(module, file_address);
@@ -41,29 +43,27 @@ static void claim_go_functions(struct module *module, struct claims *claims)
                                               .symbol = *symbol});
 }
 
-/* The first span, unless its symbol or its frame shows that it is a cold piece. */
-static size_t entry_span_of(struct module *module, struct spans spans)
+/* gcc names a nested function `inner.0`, and an OpenMP region `outer._omp_fn.0`. */
+static bool may_have_nested_functions(const struct claims *claims)
 {
-    for (size_t i = 0; spans.count > 1 && i < spans.count; i++) {
-        const struct symbol *symbol = module_symbol_at(module, spans.items[i].start);
-        size_t length;
-        if (!symbol || symbol->file_address != spans.items[i].start
-                ? module_frame_is_bare(module, spans.items[i].start)
-                : piece_role_of(symbol->name, &length) != ROLE_COLD)
-            return i;
+    ARRAY_EACH(claim, claims) {
+        const char *dot = claim->symbol.is_local ? strchr(claim->symbol.name, '.') : NULL;
+        if (dot && (isdigit((unsigned char)dot[1]) || dot[1] == '_'))
+            return true;
     }
-    return 0;
+    return !claims->count;
 }
 
 static void claim_subprograms(struct module *module, struct claims *claims)
 {
     SCOPED_ARRAY struct subprograms subprograms = {0};
-    module_add_subprograms(module, &subprograms);
+    module_add_subprograms(module, may_have_nested_functions(claims), &subprograms);
     ARRAY_EACH(subprogram, &subprograms) {
-        struct span span = subprogram->spans.items[entry_span_of(module, subprogram->spans)];
+        struct span span = subprogram->spans.items[0];
         if (is_function_code(module, span.start))
             ARRAY_PUSH(claims, (struct claim){span.start, span.end - span.start, CLAIM_DWARF,
-                                              .subprogram = *subprogram});
+                                              .subprogram = pool_copy(&module->pool, subprogram,
+                                                                      sizeof *subprogram)});
     }
 }
 
@@ -71,6 +71,8 @@ struct claims claims_gather(struct module *module, enum function_source source)
 {
     struct claims claims = {0};
     struct symbol_tables tables = module_symbol_tables(module, source);
+    struct frame_entries frames = module_frame_entries(module);
+    ARRAY_RESERVE(&claims, tables.items[0].count + tables.items[1].count + 2 * frames.count);
     ARRAY_EACH(table, &tables)
         claim_symbols(module, table, &claims);
     if (module->facts.is_go && !tables.items[0].count)
@@ -78,7 +80,6 @@ struct claims claims_gather(struct module *module, enum function_source source)
     if (source == FUNCTIONS_FROM_DEBUG)
         claim_subprograms(module, &claims);
 
-    struct frame_entries frames = module_frame_entries(module);
     ARRAY_EACH(frame, &frames)
         if (is_function_code(module, frame->span.start))
             ARRAY_PUSH(&claims,

@@ -22,7 +22,7 @@ struct claim {
     uint32_t source_file;
     union {
         struct symbol symbol;
-        struct subprogram subprogram;
+        const struct subprogram *subprogram;
         bool begins_with_rules;
     };
 };

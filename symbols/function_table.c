@@ -34,7 +34,7 @@ struct drafts ARRAY_OF(struct draft);
 
 static bool die_is_named(const struct claim *described, const char *linkage_name)
 {
-    Dwarf_Die die = described->subprogram.die;
+    Dwarf_Die die = described->subprogram->die;
     const char *name = die_linkage_name(&die) ?: die_name(&die) ?: "";
     size_t length = name_stem_length(linkage_name);
     return strncmp(name, linkage_name, length) == 0 && name_stem_length(name) == length;
@@ -140,7 +140,7 @@ static void offer_parent(const struct map *orphans, struct draft *draft, const s
         bool may_be_elsewhere =
             !claim->source_file || piece->role == ROLE_COLD ||
             (draft->described && piece->described &&
-             draft->described->subprogram.unit == piece->described->subprogram.unit);
+             draft->described->subprogram->unit == piece->described->subprogram->unit);
         if (piece != draft && strncmp(piece->named->symbol.name, name, length) == 0 &&
             (is_same_file || (may_be_elsewhere && !piece->parent)))
             piece->parent = draft;
@@ -177,7 +177,7 @@ static void find_parents_by_dwarf(struct drafts *drafts)
     ARRAY_EACH(draft, drafts) {
         if (!draft->described || draft->role == ROLE_COLD)
             continue;
-        ARRAY_EACH(span, &draft->described->subprogram.spans) {
+        ARRAY_EACH(span, &draft->described->subprogram->spans) {
             struct draft *piece =
                 span->start != draft->span.start ? draft_at(drafts, span->start) : NULL;
             if (piece && !piece->described && (!piece->named || piece->role != ROLE_WHOLE)) {
@@ -202,7 +202,8 @@ static struct spans spans_of(struct module *module, const struct draft *draft,
         ARRAY_PUSH(scratch, piece->span);
 
     /* A piece may have neither a symbol nor an FDE. */
-    struct spans listed = draft->described ? draft->described->subprogram.spans : (struct spans){0};
+    struct spans listed =
+        draft->described ? draft->described->subprogram->spans : (struct spans){0};
     if (listed.count > scratch->count) {
         scratch->count = 1;
         ARRAY_EACH(span, &listed)
@@ -254,8 +255,8 @@ static void add_function(struct module *module, struct function_table *table,
     };
     struct function_details details = {.has_symbol = draft->named};
     if (draft->described) {
-        details.die = draft->described->subprogram.die;
-        details.unit = draft->described->subprogram.unit;
+        details.die = draft->described->subprogram->die;
+        details.unit = draft->described->subprogram->unit;
     }
     if (draft->named) {
         function.linkage_name = draft->named->symbol.name;
@@ -298,6 +299,8 @@ static struct function_table *function_table_create(struct module *module,
     for (size_t i = drafts.count; i-- > 0;) {
         struct draft *piece = &drafts.items[i];
         if (is_joined(piece)) {
+            /* The DWARF may have listed the cold piece first. */
+            piece->parent->described = piece->parent->described ?: piece->described;
             piece->next_piece = piece->parent->first_piece;
             piece->parent->first_piece = piece;
         }

@@ -126,7 +126,9 @@ struct source_place function_place(struct module *module, const struct function 
                           DW_AT_decl_line);
     /* Go and the assembler leave the line out. Asking must not load a debug file, though. */
     struct line line;
-    if ((!place.file || !place.line) && module->debug_info &&
+    const struct unit *unit =
+        module->debug_info && !place.line ? unit_at(module, function->entry) : NULL;
+    if (unit && (function->has_dwarf || unit->language == LANGUAGE_ASSEMBLY) &&
         module_line_at(module, function->entry, &line))
         return line.place;
     return place;

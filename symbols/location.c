@@ -52,6 +52,14 @@ struct location pieces_finish(struct pieces *pieces, uint64_t size, struct pool 
     return location;
 }
 
+bool location_is_only(struct location location, enum piece_kind kind)
+{
+    ARRAY_EACH(piece, &location)
+        if (piece->kind != kind && piece->kind != PIECE_MISSING)
+            return false;
+    return location.count;
+}
+
 struct location location_of_nothing(uint64_t size, struct pool *pool)
 {
     struct piece piece = {PIECE_MISSING, .size = size};

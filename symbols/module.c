@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "symbols/code.h"
+#include "symbols/conventions/decoding.h"
 #include "symbols/conventions/evidence.h"
 #include "symbols/dwarf/units.h"
 #include "symbols/elf/cursor.h"
@@ -171,6 +172,7 @@ void module_close(struct module *module)
 {
     if (!module)
         return;
+    decoder_destroy(module->decoder);
     code_evidence_destroy(module->evidence);
     function_tables_destroy(module);
     frame_table_destroy(module->frames);

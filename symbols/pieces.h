@@ -21,6 +21,9 @@ void pieces_put_stack(struct pieces *pieces, uint64_t offset, uint64_t size, uin
 /* Fills up to `size` and frees the row. The location is empty if every piece is missing. */
 struct location pieces_finish(struct pieces *pieces, uint64_t size, struct pool *pool);
 
+/* Whether it has pieces, and all that are not missing are of this kind. */
+bool location_is_only(struct location location, enum piece_kind kind);
+
 /* For a value with no bytes worth reading: one missing piece, and so not optimized out. */
 struct location location_of_nothing(uint64_t size, struct pool *pool);
 

@@ -10,6 +10,7 @@
 #include "symbols/conventions/evidence.h"
 #include "symbols/conventions/habits.h"
 #include "symbols/conventions/placing.h"
+#include "symbols/conventions/prologue.h"
 #include "symbols/function_table.h"
 #include "symbols/pieces.h"
 
@@ -31,7 +32,8 @@ static bool is_clone(const char *linkage_name)
            strstr(suffix, ".cold") || starts_with(linkage_name, "_ZGV");
 }
 
-static enum convention convention_of(struct module *module, const struct function *function)
+static enum convention convention_of(struct module *module, const struct function *function,
+                                     struct parameter_list *parameters)
 {
     struct function_details *details = function_details(module, function);
     struct unit *unit = details->unit;
@@ -50,28 +52,26 @@ static enum convention convention_of(struct module *module, const struct functio
     bool is_optimized = dwarf_hasattr(&details->die, DW_AT_call_all_calls) ||
                         dwarf_hasattr(&details->die, DW_AT_GNU_all_call_sites) ||
                         unit_habits(module, unit)->tracks_variables;
+    ARRAY_EACH(parameter, parameters)
+        is_optimized |=
+            parameter->variable.type->size && !dwarf_hasattr(&parameter->die, DW_AT_location);
     if (!is_optimized)
         return CONVENTION_KEPT;
     return details->is_global ? CONVENTION_THINNED : CONVENTION_DOUBTFUL;
 }
 
-static bool is_only(struct location location, enum piece_kind kind)
-{
-    ARRAY_EACH(piece, &location)
-        if (piece->kind != kind && piece->kind != PIECE_MISSING)
-            return false;
-    return location.count;
-}
-
 static bool dwarf_holds_at_entry(struct module *module, struct unit *unit,
-                                 const struct located *located)
+                                 const struct parameter *parameter)
 {
+    const struct located *located = &parameter->by_dwarf;
     /* Go's stack slots for register arguments are filled later, and it passes one in rbx. */
     if (unit->compiler == COMPILER_GO)
-        return located->is_list && is_only(located->location, PIECE_REGISTER);
+        return (located->is_list && location_is_only(located->location, PIECE_REGISTER)) ||
+               (location_is_only(located->location, PIECE_STACK) && !located->needs_prologue &&
+                location_is_only(parameter->by_convention, PIECE_STACK));
     return located->location.count && !located->needs_prologue &&
-           (located->is_list || is_only(located->location, PIECE_STACK) ||
-            is_only(located->location, PIECE_CONSTANT) ||
+           (located->is_list || location_is_only(located->location, PIECE_STACK) ||
+            location_is_only(located->location, PIECE_CONSTANT) ||
             unit_habits(module, unit)->tracks_variables);
 }
 
@@ -124,7 +124,8 @@ static struct location used_parts(struct module *module, struct parameter *param
 {
     /* A scalar that is read is tracked from its register on; a later location is a later value. */
     const struct type *type = parameter->variable.type;
-    bool is_tracked_late = is_scalar(type) && is_only(parameter->by_convention, PIECE_REGISTER) &&
+    bool is_tracked_late = is_scalar(type) &&
+                           location_is_only(parameter->by_convention, PIECE_REGISTER) &&
                            parameter->by_dwarf.is_list && !parameter->by_dwarf.location.count;
     uint64_t words = is_tracked_late ? 0 : die_located_words(&parameter->die), offset = 0;
 
@@ -165,7 +166,8 @@ static struct location choose_location(struct module *module, struct parameter *
         allowed = used_parts(module, parameter, &is_whole);
     /* LLVM may pass the fields of a struct in place of its address, and rebuild it in the frame. */
     bool may_be_promoted = !is_scalar(type) && type->kind != TYPE_X87 &&
-                           !is_only(parameter->by_convention, PIECE_REGISTER) && !by_dwarf.count;
+                           !location_is_only(parameter->by_convention, PIECE_REGISTER) &&
+                           !by_dwarf.count;
     if (*convention == CONVENTION_DOUBTFUL && (!is_whole || may_be_promoted))
         *convention = CONVENTION_CHANGED;
     if (*convention == CONVENTION_CHANGED && (may_be_promoted || !by_dwarf.count))
@@ -173,7 +175,8 @@ static struct location choose_location(struct module *module, struct parameter *
     if (*convention == CONVENTION_CHANGED || !allowed.count)
         return by_dwarf;
 
-    bool is_computed = is_only(by_dwarf, PIECE_VALUE) || is_only(by_dwarf, PIECE_CONSTANT);
+    bool is_computed =
+        location_is_only(by_dwarf, PIECE_VALUE) || location_is_only(by_dwarf, PIECE_CONSTANT);
     if (*convention == CONVENTION_KEPT || !is_computed)
         return known_bytes(by_dwarf) > known_bytes(allowed) && !is_whole ? by_dwarf : allowed;
     return known_bytes(by_dwarf) < known_bytes(allowed) ? allowed : by_dwarf;
@@ -186,12 +189,12 @@ static bool check_dwarf(struct module *module, struct unit *unit, enum conventio
     bool agrees = true;
     ARRAY_EACH(parameter, parameters) {
         const struct located *located = &parameter->by_dwarf;
-        bool holds = dwarf_holds_at_entry(module, unit, located);
+        bool holds = dwarf_holds_at_entry(module, unit, parameter);
         if (holds && contradicts(located->location, parameter->by_convention)) {
             agrees = false;
             /* gcc does not mark ms_abi, whose slots above the return address are filled later. */
-            holds = convention != CONVENTION_KEPT || located->is_list ||
-                    !is_only(located->location, PIECE_STACK);
+            holds = convention != CONVENTION_KEPT || unit->compiler != COMPILER_GCC ||
+                    located->is_list || !location_is_only(located->location, PIECE_STACK);
         }
         parameter->variable.location = holds ? located->location : (struct location){0};
     }
@@ -203,11 +206,15 @@ static void locate_all(struct module *module, const struct function *function,
 {
     struct function_details *details = function_details(module, function);
     place_by_convention(module, function, parameters, prototype);
-    enum convention convention = convention_of(module, function);
+    enum convention convention = convention_of(module, function, parameters);
+    if (convention == CONVENTION_KEPT && details->unit->compiler == COMPILER_LLVM &&
+        parameters->count &&
+        (function->language == LANGUAGE_RUST || prototype->after_parameters.is_lost))
+        prologue_trace(module, function, parameters);
     bool may_drop_result = !details->is_global && convention >= CONVENTION_DOUBTFUL;
     bool is_foreign = convention == CONVENTION_CHANGED && details->is_global;
     if (!check_dwarf(module, details->unit, convention, parameters)) {
-        is_foreign |= convention < CONVENTION_DOUBTFUL && details->unit->compiler != COMPILER_GO;
+        is_foreign |= convention < CONVENTION_DOUBTFUL;
         convention = CONVENTION_CHANGED;
     }
     prototype->after_parameters.is_lost |= convention >= CONVENTION_DOUBTFUL;
@@ -220,11 +227,13 @@ static void locate_all(struct module *module, const struct function *function,
     }
     prototype->parameters = (struct variables){variables, parameters->count};
 
-    /* Every convention returns a scalar in rax or xmm0. */
+    /* Every convention returns a scalar in rax or xmm0, and Go numbers result registers afresh. */
     struct variable *result = &prototype->result;
-    if ((is_foreign && !is_scalar(result->type)) ||
-        (may_drop_result && result->location.count &&
-         !result_is_delivered(module, function, result->location)))
+    bool is_sure = function->language == LANGUAGE_GO
+                       ? location_is_only(result->location, PIECE_REGISTER)
+                       : is_scalar(result->type);
+    if ((is_foreign && !is_sure) || (may_drop_result && result->location.count &&
+                                     !result_is_delivered(module, function, result->location)))
         result->location = (struct location){0};
 }
 
@@ -235,8 +244,8 @@ static bool has_no_parameters(struct module *module, const struct function *func
     const char *name = function->linkage_name ?: "";
     if (function->language == LANGUAGE_GO) {
         const char *extension = strrchr(function_place(module, function).file ?: "", '.');
-        return !strstr(name, ".abi0") && !dwarf_hasattr(&details->die, DW_AT_trampoline) &&
-               extension && strcmp(extension, ".go") == 0;
+        return !dwarf_hasattr(&details->die, DW_AT_trampoline) && extension &&
+               strcmp(extension, ".go") == 0;
     }
     if (starts_with(name, "_ZTh") || starts_with(name, "_ZTv") || starts_with(name, "_ZTc"))
         return false;
@@ -251,7 +260,10 @@ static const struct prototype *read_prototype(struct module *module,
 {
     struct function_details *details = function_details(module, function);
     SCOPED_ARRAY struct parameter_entries entries = die_parameters(&details->die);
-    if (function->is_fragment || (!entries.dies.count && !has_no_parameters(module, function)))
+    bool is_go_assembly =
+        function->language == LANGUAGE_GO && strstr(function->linkage_name ?: "", ".abi0");
+    if (function->is_fragment || is_go_assembly ||
+        (!entries.dies.count && !has_no_parameters(module, function)))
         return NULL;
 
     struct site site = {module, details->die, function->entry, .is_entry = true, .is_start = true};

@@ -54,6 +54,7 @@ struct module {
     struct function_table *function_tables[2]; /* function_table.c, by `enum function_source` */
     struct debug_info *debug_info;             /* dwarf/units.c */
     struct code_evidence *evidence;            /* conventions/evidence.c */
+    struct decoder *decoder;                   /* conventions/decoding.c */
 };
 
 /* Adds a sentence to those of `module_debug_status`. */

@@ -1,12 +1,11 @@
 #include "symbols/conventions/evidence.h"
 
 #include "base/sort.h"
+#include "symbols/conventions/decoding.h"
 #include "symbols/elf/cursor.h"
 #include "symbols/function_table.h"
 #include "symbols/prototype.h"
 #include "symbols/state.h"
-
-#include <capstone/capstone.h>
 
 enum {
     OPCODE_CALL = 0xe8,
@@ -25,11 +24,10 @@ struct direct_branch {
     bool is_call;
 };
 
+struct direct_branches ARRAY_OF(struct direct_branch);
+
 struct code_evidence {
-    csh decoder;
-    cs_insn *instruction;
-    bool has_branches;
-    ARRAY(struct direct_branch) branches; /* by target */
+    struct direct_branches branches; /* by target */
     int nesting;
 };
 
@@ -39,50 +37,13 @@ enum effect {
     EFFECT_OVERWRITES,
 };
 
-static struct code_evidence *module_evidence(struct module *module)
-{
-    if (!module->evidence) {
-        struct code_evidence *evidence = module->evidence = NEW(struct code_evidence);
-        if (cs_open(CS_ARCH_X86, CS_MODE_64, &evidence->decoder) != CS_ERR_OK)
-            abort();
-        cs_option(evidence->decoder, CS_OPT_DETAIL, CS_OPT_ON);
-        evidence->instruction = cs_malloc(evidence->decoder);
-    }
-    return module->evidence;
-}
-
 void code_evidence_destroy(struct code_evidence *evidence)
 {
     if (!evidence)
         return;
-    cs_free(evidence->instruction, 1);
-    cs_close(&evidence->decoder);
+
     ARRAY_FREE(&evidence->branches);
     free(evidence);
-}
-
-/* Advances `file_address`. The instruction is valid until the next is decoded. */
-static const cs_insn *decode(struct module *module, uint64_t *file_address)
-{
-    struct code_evidence *evidence = module_evidence(module);
-    struct bytes code = module_bytes_at(module, *file_address);
-    return code.size && cs_disasm_iter(evidence->decoder, &code.data, &code.size, file_address,
-                                       evidence->instruction)
-               ? evidence->instruction
-               : NULL;
-}
-
-static bool is_part_of(unsigned decoded, unsigned number)
-{
-    if (number == REGISTER_RAX)
-        return decoded == X86_REG_RAX || decoded == X86_REG_EAX || decoded == X86_REG_AX ||
-               decoded == X86_REG_AL || decoded == X86_REG_AH;
-    if (number == REGISTER_RDX)
-        return decoded == X86_REG_RDX || decoded == X86_REG_EDX || decoded == X86_REG_DX ||
-               decoded == X86_REG_DL || decoded == X86_REG_DH;
-    unsigned index = number - REGISTER_XMM0;
-    return index < 16 && (decoded == X86_REG_XMM0 + index || decoded == X86_REG_YMM0 + index ||
-                          decoded == X86_REG_ZMM0 + index);
 }
 
 /* `xor %eax,%eax`, `or $-1,%rax` and their like set a register whatever it held. */
@@ -110,24 +71,12 @@ static enum effect effect_on(struct module *module, const cs_insn *instruction, 
     }
 
     /* A long nop names rax, and `push %rax` only aligns the stack. */
-    cs_regs read, written;
-    uint8_t read_count = 0, written_count = 0;
-    if (instruction->id == X86_INS_NOP || instruction->id == X86_INS_PUSH ||
-        cs_regs_access(module->evidence->decoder, instruction, read, &read_count, written,
-                       &written_count) != CS_ERR_OK)
+    if (instruction->id == X86_INS_NOP || instruction->id == X86_INS_PUSH)
         return EFFECT_NONE;
-    for (size_t i = 0; i < read_count; i++)
-        if (is_part_of(read[i], number))
-            return ignores_old_value(instruction) ? EFFECT_OVERWRITES : EFFECT_READS;
-    for (size_t i = 0; i < written_count; i++)
-        if (is_part_of(written[i], number))
-            return EFFECT_OVERWRITES;
-    return EFFECT_NONE;
-}
-
-static bool is_in_group(const cs_insn *instruction, unsigned group)
-{
-    return memchr(instruction->detail->groups, (int)group, instruction->detail->groups_count);
+    struct register_use use = instruction_register_use(module, instruction);
+    if (use.read >> number & 1)
+        return ignores_old_value(instruction) ? EFFECT_OVERWRITES : EFFECT_READS;
+    return use.written >> number & 1 ? EFFECT_OVERWRITES : EFFECT_NONE;
 }
 
 static bool uses_register(struct location location, unsigned number)
@@ -179,11 +128,11 @@ static bool is_live(struct module *module, uint64_t file_address, unsigned numbe
 {
     const cs_insn *instruction;
     bool counts_vector_arguments = false;
-    while ((*budget)-- > 0 && (instruction = decode(module, &file_address))) {
+    while ((*budget)-- > 0 && (instruction = module_decode(module, &file_address))) {
         enum effect effect = effect_on(module, instruction, number);
         if (effect != EFFECT_NONE)
             return effect == EFFECT_READS;
-        if (is_in_group(instruction, CS_GRP_RET))
+        if (instruction_is_in_group(instruction, CS_GRP_RET))
             return is_returned_at(module, file_address - 1, number);
 
         /* `mov $1,%eax` or `mov $1,%al` tells a variadic function that xmm0 is an argument. */
@@ -192,9 +141,9 @@ static bool is_live(struct module *module, uint64_t file_address, unsigned numbe
             counts_vector_arguments = instruction->id == X86_INS_MOV &&
                                       operands[1].type == X86_OP_IMM && operands[1].imm >= 1 &&
                                       operands[1].imm <= 8;
-        bool is_call = is_in_group(instruction, CS_GRP_CALL),
+        bool is_call = instruction_is_in_group(instruction, CS_GRP_CALL),
              is_jump = instruction->id == X86_INS_JMP;
-        if (!is_call && !is_in_group(instruction, CS_GRP_JUMP))
+        if (!is_call && !instruction_is_in_group(instruction, CS_GRP_JUMP))
             continue;
         uint64_t target = operands->type == X86_OP_IMM ? (uint64_t)operands->imm : 0;
         if (is_call || (is_jump && is_entry(module, target)))
@@ -215,9 +164,9 @@ static bool may_write(struct module *module, const struct function *function, un
 {
     ARRAY_EACH(span, &function->spans) {
         for (uint64_t at = span->start; at < span->end;) {
-            const cs_insn *instruction = decode(module, &at);
+            const cs_insn *instruction = module_decode(module, &at);
             if (!instruction || effect_on(module, instruction, number) != EFFECT_NONE ||
-                is_in_group(instruction, CS_GRP_CALL) ||
+                instruction_is_in_group(instruction, CS_GRP_CALL) ||
                 (instruction->id == X86_INS_JMP && at == span->end))
                 return true;
         }
@@ -245,53 +194,57 @@ static void find_branches(struct module *module)
 {
     SCOPED(map_deinit) struct map locals = {0};
     struct functions functions = module_functions(module, FUNCTIONS_FROM_DEBUG);
-    ARRAY_EACH(function, &functions) {
-        if (!function->has_dwarf || function_details(module, function)->is_global)
-            continue;
-        map_put(&locals, function->entry, (void *)function);
-        for (int distance = INT8_MIN; distance <= INT8_MAX; distance++) {
-            struct cursor code =
-                cursor_at(module_bytes_at(module, function->entry - distance - 2), 0);
-            if (cursor_unsigned(&code, 2) == (OPCODE_SHORT_JUMP | (uint64_t)(uint8_t)distance << 8))
-                ARRAY_PUSH(
-                    &module->evidence->branches,
-                    (struct direct_branch){function->entry, function->entry - distance, false});
-        }
-    }
+    ARRAY_EACH(function, &functions)
+        if (function->has_dwarf && !function_details(module, function)->is_global)
+            map_put(&locals, function->entry, (void *)function);
     ARRAY_EACH(span, &module->code_spans)
         find_branches_in(module, *span, &locals);
     ARRAY_SORT_BY_KEY(&module->evidence->branches);
 }
 
+/* A few of the branches that other code makes to the function, short jumps from nearby included. */
+static void find_callers(struct module *module, const struct function *function,
+                         struct direct_branches *callers)
+{
+    const struct direct_branches *all = &module->evidence->branches;
+    uint64_t entry = function->entry;
+    for (size_t i = ARRAY_RANK(all, entry);
+         i > 0 && all->items[i - 1].target == entry && callers->count < MAX_CALLERS; i--)
+        if (all->items[i - 1].is_call ||
+            !span_holds(function->spans.items[0], all->items[i - 1].next - 1))
+            ARRAY_PUSH(callers, all->items[i - 1]);
+
+    for (int distance = INT8_MIN; distance <= INT8_MAX; distance++) {
+        uint64_t next = entry - distance;
+        struct cursor code = cursor_at(module_bytes_at(module, next - 2), 0);
+        if (cursor_unsigned(&code, 2) == (OPCODE_SHORT_JUMP | (uint64_t)(uint8_t)distance << 8) &&
+            !span_holds(function->spans.items[0], next - 1))
+            ARRAY_PUSH(callers, (struct direct_branch){entry, next, false});
+    }
+}
+
 static bool is_delivered_in(struct module *module, const struct function *function, unsigned number)
 {
-    const struct code_evidence *evidence = module->evidence;
-    size_t callers = 0;
-    for (size_t i = ARRAY_RANK(&evidence->branches, function->entry);
-         i > 0 && evidence->branches.items[i - 1].target == function->entry &&
-         callers < MAX_CALLERS;
-         i--) {
-        const struct direct_branch *branch = &evidence->branches.items[i - 1];
-        if (!branch->is_call &&
-            module_function_at(module, FUNCTIONS_FROM_DEBUG, branch->next - 1) == function)
-            continue;
-        callers++;
+    SCOPED_ARRAY struct direct_branches callers = {0};
+    find_callers(module, function, &callers);
+    bool is_gcc = function_details(module, function)->unit->compiler == COMPILER_GCC;
+    ARRAY_EACH(caller, &callers) {
         int budget = MAX_INSTRUCTIONS;
-        if (branch->is_call ? is_live(module, branch->next, number, &budget)
-                            : is_returned_at(module, branch->next - 1, number))
-            return function_details(module, function)->unit->compiler != COMPILER_GCC ||
-                   may_write(module, function, number);
+        if (caller->is_call ? is_live(module, caller->next, number, &budget)
+                            : is_returned_at(module, caller->next - 1, number))
+            return !is_gcc || may_write(module, function, number);
     }
-    return !callers;
+    /* What is only called through a pointer keeps its result, but a clone never is. */
+    return !callers.count && !is_gcc;
 }
 
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result)
 {
-    struct code_evidence *evidence = module_evidence(module);
-    if (!evidence->has_branches)
+    if (!module->evidence) {
+        module->evidence = NEW(struct code_evidence);
         find_branches(module);
-    evidence->has_branches = true;
+    }
 
     /* LLVM drops a pair's halves one by one, so a second register vouches for the first. */
     ARRAY_EACH(piece, &result) {
@@ -311,7 +264,7 @@ unsigned function_vector_bytes(struct module *module, const struct function *fun
     unsigned bytes = 16;
     uint64_t at = function->entry;
     for (const cs_insn *instruction;
-         at < function->spans.items[0].end && (instruction = decode(module, &at));) {
+         at < function->spans.items[0].end && (instruction = module_decode(module, &at));) {
         if (strstr(instruction->op_str, "zmm"))
             return 64;
         if (instruction->mnemonic[0] == 'v' && strstr(instruction->op_str, "mm"))

@@ -30,7 +30,8 @@ static void survey(const struct unit *unit, Dwarf_Die *parent, struct unit_habit
             habits->tracks_variables = shows_tracking(unit, &child);
         else if (depth < DIE_MAX_DEPTH &&
                  (tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
-                  tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+                  tag == DW_TAG_lexical_block ||
+                  (tag == DW_TAG_inlined_subroutine && unit->compiler == COMPILER_GCC) ||
                   (tag == DW_TAG_structure_type && unit->language == LANGUAGE_RUST)))
             survey(unit, &child, habits, depth + 1);
         if (habits->tracks_variables) {

@@ -12,9 +12,8 @@
 static bool splits_wide_integers(const struct unit *unit)
 {
     const char *clang = strstr(unit->producer, "clang version ");
-    const char *rustc = strstr(unit->producer, "rustc version 1.");
-    if (rustc)
-        return strtol(rustc + strlen("rustc version 1."), NULL, 10) < 77;
+    if (rust_release(unit->producer))
+        return rust_release(unit->producer) < 77;
     return clang && strtol(clang + strlen("clang version "), NULL, 10) < 18;
 }
 
@@ -45,16 +44,28 @@ static void place_system_v(struct module *module, const struct function *functio
     }
 }
 
-static void place_rust(struct module *module, const struct unit *unit,
+/* A closure that captures anything has its captures as a first parameter, which DWARF leaves out.
+ */
+static bool hides_captures(Dwarf_Die *function, const struct parameter_list *parameters)
+{
+    const char *name = die_name(function) ?: "";
+    const char *first = parameters->count ? parameters->items->variable.type->name : NULL;
+    return (starts_with(name, "{closure#") || starts_with(name, "{async_") ||
+            starts_with(name, "{{closure}}")) &&
+           !(first && !parameters->items->variable.name && strstr(first, "_env#"));
+}
+
+static void place_rust(struct module *module, struct function_details *details,
                        struct parameter_list *parameters, struct prototype *prototype)
 {
     struct abi_cursor *cursor = &prototype->after_parameters;
-    bool is_old = rust_is_old(unit->producer);
+    long release = rust_release(details->unit->producer);
     prototype->result.location =
-        rust_place_result(cursor, prototype->result.type, is_old, &module->pool);
+        rust_place_result(cursor, prototype->result.type, release, &module->pool);
+    cursor->is_lost |= hides_captures(&details->die, parameters);
     ARRAY_EACH(parameter, parameters)
         parameter->by_convention =
-            rust_place_argument(cursor, parameter->variable.type, is_old, &module->pool);
+            rust_place_argument(cursor, parameter->variable.type, release, &module->pool);
 }
 
 /* Go's several results become the members of one struct. */
@@ -81,6 +92,22 @@ static struct variable join_results(const struct parameter_list *results, struct
     return (struct variable){.type = type, .location = pieces_finish(&pieces, size, pool)};
 }
 
+/*
+ * Go's DWARF leaves out parameters that are named `_` or not at all. So the convention says where
+ * a parameter is only if DWARF gives the registers of that one or a later one, to check it by.
+ */
+static void distrust_unconfirmed(struct parameter_list *parameters)
+{
+    for (size_t i = parameters->count; i-- > 0;) {
+        struct parameter *parameter = &parameters->items[i];
+        if (parameter->by_dwarf.is_list &&
+            location_is_only(parameter->by_dwarf.location, PIECE_REGISTER))
+            return;
+        if (location_is_only(parameter->by_convention, PIECE_REGISTER))
+            parameter->by_convention = (struct location){0};
+    }
+}
+
 static void place_go(struct module *module, const struct unit *unit,
                      struct parameter_list *parameters, struct prototype *prototype)
 {
@@ -102,6 +129,7 @@ static void place_go(struct module *module, const struct unit *unit,
     ARRAY_EACH(result, &results)
         result->by_convention = go_place(&cursor, result->variable.type, &module->pool);
 
+    distrust_unconfirmed(parameters);
     prototype->after_parameters.is_lost = true;
     if (results.count == 1)
         prototype->result = (struct variable){.type = results.items->variable.type,
@@ -125,7 +153,7 @@ void place_by_convention(struct module *module, const struct function *function,
     if (function->language == LANGUAGE_GO)
         place_go(module, details->unit, parameters, prototype);
     else if (function->language == LANGUAGE_RUST && name_is_mangled(function->linkage_name ?: ""))
-        place_rust(module, details->unit, parameters, prototype);
+        place_rust(module, details, parameters, prototype);
     else if (function->language != LANGUAGE_OTHER && function->language != LANGUAGE_UNKNOWN)
         place_system_v(module, function, parameters, prototype);
     else

@@ -3,7 +3,12 @@
 #include "symbols/pieces.h"
 
 enum {
-    MAX_FIELDS = 4096
+    MAX_FIELDS = 4096,
+    /* Earlier ones may pass an aggregate of up to 16 bytes in registers. */
+    FIRST_PLAIN_RELEASE = 63,
+    /* Whether an enum's cases may share a register for, say, a pointer and an integer. */
+    LAST_STRICT_RELEASE = 63,
+    FIRST_MIXING_RELEASE = 80,
 };
 
 struct scalar {
@@ -15,16 +20,15 @@ struct scalar {
 struct shape {
     struct scalar scalars[2];
     size_t count, fields;
-    bool is_aggregate, is_unknown;
+    bool is_aggregate, is_mixed, is_unknown;
 };
 
 static const struct type word_type = {.kind = TYPE_INTEGER, .size = 8};
 
-bool rust_is_old(const char *producer)
+long rust_release(const char *producer)
 {
     const char *version = strstr(producer, "rustc version 1.");
-    long minor = version ? strtol(version + strlen("rustc version 1."), NULL, 10) : 0;
-    return minor >= 62 && minor <= 65;
+    return version ? strtol(version + strlen("rustc version 1."), NULL, 10) : 0;
 }
 
 static bool is_same_scalar(const struct type *type, const struct type *other)
@@ -40,9 +44,9 @@ static void add_scalar(struct shape *shape, const struct type *type, uint64_t of
         if (known->offset != offset)
             continue;
         shape->is_aggregate |= !is_same_scalar(known->type, type);
-        /* Whether a pointer and an integer may share a register has changed between releases. */
-        shape->is_unknown |=
-            !is_tag && (known->type->kind == TYPE_POINTER) != (type->kind == TYPE_POINTER);
+        shape->is_mixed |=
+            !is_tag && ((known->type->kind == TYPE_POINTER) != (type->kind == TYPE_POINTER) ||
+                        known->type->is_signed != type->is_signed);
         return;
     }
     if (shape->count == COUNT_OF(shape->scalars))
@@ -74,7 +78,7 @@ static void add_fields(struct shape *shape, const struct type *type, uint64_t of
     }
 }
 
-static struct shape shape_of(const struct type *type, bool is_old)
+static struct shape shape_of(const struct type *type, long release)
 {
     struct shape shape = {0};
     add_fields(&shape, type, 0, 0);
@@ -93,21 +97,22 @@ static struct shape shape_of(const struct type *type, bool is_old)
         alignment = GREATER(alignment, LESSER(size, 8));
     }
     shape.is_aggregate |= ROUND_UP(end, alignment) != type->size;
-    if (shape.is_unknown && is_old && shape.count && shape.fields <= MAX_FIELDS)
-        shape = (struct shape){.is_aggregate = true};
+    shape.is_aggregate |= shape.is_mixed && release <= LAST_STRICT_RELEASE;
     if (shape.is_aggregate)
-        shape.is_unknown = type->size > 8 && type->size <= 16 && !is_old;
+        shape.is_unknown = type->size > 8 && type->size <= 16 && release < FIRST_PLAIN_RELEASE;
+    else
+        shape.is_unknown |= shape.is_mixed && release < FIRST_MIXING_RELEASE;
     if (shape.is_aggregate && type->size <= 8)
         shape = (struct shape){{{0, &word_type}}, .count = 1};
     return shape;
 }
 
-struct location rust_place_result(struct abi_cursor *cursor, const struct type *type, bool is_old,
+struct location rust_place_result(struct abi_cursor *cursor, const struct type *type, long release,
                                   struct pool *pool)
 {
     if (type->kind == TYPE_VOID)
         return (struct location){0};
-    struct shape shape = shape_of(type, is_old);
+    struct shape shape = shape_of(type, release);
     struct pieces pieces = {0};
     cursor->is_lost = shape.is_unknown;
     if (shape.is_unknown)
@@ -137,10 +142,10 @@ struct location rust_place_result(struct abi_cursor *cursor, const struct type *
     return shape.count ? pieces_finish(&pieces, type->size, pool) : location_of_nothing(0, pool);
 }
 
-struct location rust_place_argument(struct abi_cursor *cursor, const struct type *type, bool is_old,
-                                    struct pool *pool)
+struct location rust_place_argument(struct abi_cursor *cursor, const struct type *type,
+                                    long release, struct pool *pool)
 {
-    struct shape shape = shape_of(type, is_old);
+    struct shape shape = shape_of(type, release);
     cursor->is_lost |= shape.is_unknown;
     if (!type->size && !shape.is_unknown)
         return location_of_nothing(0, pool);

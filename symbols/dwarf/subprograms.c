@@ -9,6 +9,7 @@ struct walk {
     struct unit *unit;
     struct subprograms *found;
     struct span_list spans;
+    bool has_nested;
 };
 
 static void add_subprogram(struct walk *walk, Dwarf_Die *die)
@@ -26,8 +27,9 @@ static void add_subprogram(struct walk *walk, Dwarf_Die *die)
                                 });
 }
 
-static bool may_hold_subprograms(const struct unit *unit, Dwarf_Die *die)
+static bool may_hold_subprograms(const struct walk *walk, Dwarf_Die *die)
 {
+    const struct unit *unit = walk->unit;
     switch (dwarf_tag(die)) {
     case DW_TAG_namespace:
     case DW_TAG_module:
@@ -41,6 +43,7 @@ static bool may_hold_subprograms(const struct unit *unit, Dwarf_Die *die)
     case DW_TAG_lexical_block:
         /* gcc puts a lambda, a nested function or an OpenMP region inside its parent's entry. */
         return unit->compiler != COMPILER_GO && unit->language != LANGUAGE_RUST &&
+               (unit->language != LANGUAGE_C || walk->has_nested) &&
                !dwarf_hasattr(die, DW_AT_declaration);
     default:
         return false;
@@ -52,17 +55,17 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
     DIE_EACH_CHILD(child, parent) {
         if (dwarf_tag(&child) == DW_TAG_subprogram)
             add_subprogram(walk, &child);
-        if (depth < DIE_MAX_DEPTH && may_hold_subprograms(walk->unit, &child))
+        if (depth < DIE_MAX_DEPTH && may_hold_subprograms(walk, &child))
             walk_children(walk, &child, depth + 1);
     }
 }
 
-void module_add_subprograms(struct module *module, struct subprograms *found)
+void module_add_subprograms(struct module *module, bool has_nested, struct subprograms *found)
 {
     struct debug_info *info = module_debug_info(module);
     SCOPED_FREE char *label = string_format("reading the DWARF of %s", module->facts.name);
     SCOPED_PROGRESS struct progress progress = progress_begin(label);
-    struct walk walk = {.module = module, .found = found};
+    struct walk walk = {.module = module, .found = found, .has_nested = has_nested};
     ARRAY_EACH(unit, &info->units) {
         progress_update(&progress, unit - info->units.items, info->units.count);
         walk.unit = *unit;

@@ -12,5 +12,5 @@ struct subprogram {
 
 struct subprograms ARRAY_OF(struct subprogram);
 
-/* Appends all that the module has, in the order of their units. */
-void module_add_subprograms(struct module *module, struct subprograms *found);
+/* In the order of their units. The bodies of C functions are skipped unless `has_nested`. */
+void module_add_subprograms(struct module *module, bool has_nested, struct subprograms *found);

@@ -10,7 +10,7 @@ struct symbol_tables {
     size_t count;
 };
 
-/* The fullest table there is, and then the dynamic one, which knows the exported names. */
+/* The fullest table there is, and then the dynamic one if that adds to it. */
 struct symbol_tables module_symbol_tables(struct module *module, enum function_source source);
 
 /* False for an entry that defines nothing. */

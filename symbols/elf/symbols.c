@@ -28,13 +28,16 @@ struct symbol_tables module_symbol_tables(struct module *module, enum function_s
     struct symbol_table fullest = full_table(&module->file);
     if (source == FUNCTIONS_FROM_DEBUG) {
         module_seek_debug_file(module);
-        struct symbol_table others[] = {full_table(&module->debug_file),
-                                        full_table(&module->mini_debug_file)};
-        for (size_t i = 0; i < COUNT_OF(others); i++)
-            if (others[i].count > fullest.count)
-                fullest = others[i];
+        struct symbol_table separate = full_table(&module->debug_file),
+                            mini = full_table(&module->mini_debug_file);
+        if (mini.count > fullest.count)
+            return (struct symbol_tables){{mini, module->dynamic.symbols}, 2};
+        if (separate.count > fullest.count)
+            fullest = separate;
     }
-    return (struct symbol_tables){{fullest, module->dynamic.symbols}, 2};
+    /* A .symtab has all that .dynsym has, unless `strip` was told to keep only a few. */
+    bool is_whole = fullest.count > module->dynamic.symbols.count;
+    return (struct symbol_tables){{fullest, module->dynamic.symbols}, is_whole ? 1 : 2};
 }
 
 static bool read_kind(const Elf64_Sym *entry, enum symbol_kind *kind)
