@@ -40,20 +40,10 @@ static bool is_call(const struct site *site)
     return site->kind == SITE_CALL || site->kind == SITE_INDIRECT_CALL;
 }
 
-/* After a call that does not return there may be padding, or another function. */
-static bool has_return_site(const struct caller *caller, const struct site *site)
-{
-    uint64_t next = site->file_address + site->length;
-    ARRAY_EACH(span, &caller->function->spans)
-        if (next > span->start && next < span->end)
-            return is_call(site);
-    return false;
-}
-
 static void add_return_site(const struct caller *caller, const struct site *site, uint32_t owner,
                             struct return_site details)
 {
-    if (!has_return_site(caller, site))
+    if (!site->may_return)
         return;
     details.is_go = caller->is_go;
     proposal_add(caller->proposal, site->file_address + site->length, RANK_RETURN_SITE, owner,
@@ -99,7 +89,7 @@ static void add_call_by_name(const struct caller *caller, const struct site *sit
     } else if (callee->may_be_probed && proposal_is_dense(caller->proposal)) {
         add_return_site(caller, site, NO_TARGET, (struct return_site){0});
     }
-    if (is_setjmp && !callee->registration && has_return_site(caller, site))
+    if (is_setjmp && !callee->registration && site->may_return)
         proposal_add(caller->proposal, site->file_address + site->length, RANK_LANDING, NO_TARGET,
                      registry_mark_probe(caller->proposal->planner, ROLE_LANDING,
                                          (struct recipe){0}, false));

@@ -92,15 +92,21 @@ static void pick_functions(struct chooser *chooser)
 static struct ruling judge_ifunc(const struct chooser *chooser, const struct function *resolver)
 {
     struct ruling best = {0};
+    int best_merit = -1;
     for (size_t i = 0; i <= resolver->aliases.count; i++) {
         const char *name = i ? resolver->aliases.items[i - 1] : resolver->linkage_name;
-        if (!name || !ifunc_has_name(chooser->module, name))
+        /* A name that only the debug file has may be the resolver's own, or the IFUNC's. */
+        struct symbol symbol;
+        bool is_known = name && module_find_symbol(chooser->module, name, &symbol);
+        if (!name || (is_known && symbol.kind != SYMBOL_IFUNC))
             continue;
         struct ruling ruling = rules_judge_name(&chooser->rules, name);
-        bool is_better = !best.linkage_name || (ruling.rule && !best.rule) ||
-                         (ruling_is_by_name(ruling) && !ruling_is_by_name(best));
-        if (is_better)
+        int merit = ruling_is_by_name(ruling) << 3 | (ruling.rule != NULL) << 2 | is_known << 1 |
+                    (name[0] != '_');
+        if (merit > best_merit) {
             best = (struct ruling){ruling.rule, name};
+            best_merit = merit;
+        }
     }
     return best;
 }

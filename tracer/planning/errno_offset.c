@@ -39,10 +39,8 @@ static int64_t addend_of(const struct instruction *instruction, const struct mac
 /* The function adds %fs:0 to one number: a GOT word in glibc, an immediate in musl or if static. */
 bool errno_offset_find(struct module *module, const struct machine *machine, int64_t *offset)
 {
-    static const char name[] = "__errno_location";
     struct symbol symbol;
-    if (!module_has_c_library(module) ||
-        !(module_find_export(module, name, &symbol) || module_find_symbol(module, name, &symbol)))
+    if (!module_has_c_library(module) || !module_find_symbol(module, "__errno_location", &symbol))
         return false;
 
     uint64_t sum = 0;

@@ -66,11 +66,3 @@ void ifunc_find_implementations(struct module *module, enum function_source sour
         ARRAY_EACH(helper, &helpers)
             find_in(module, source, *helper, found, &ignored);
 }
-
-bool ifunc_has_name(struct module *module, const char *linkage_name)
-{
-    struct symbol symbol;
-    bool is_known = module_find_export(module, linkage_name, &symbol) ||
-                    module_find_symbol(module, linkage_name, &symbol);
-    return !is_known || symbol.kind == SYMBOL_IFUNC;
-}

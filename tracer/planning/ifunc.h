@@ -10,6 +10,3 @@
 /* Appends them, perhaps more than once. It finds none where the resolver reads a table. */
 void ifunc_find_implementations(struct module *module, enum function_source source,
                                 const struct function *resolver, struct function_list *found);
-
-/* Whether `linkage_name`, one of a resolver's names, is the IFUNC's and not the resolver's own. */
-bool ifunc_has_name(struct module *module, const char *linkage_name);

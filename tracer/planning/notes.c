@@ -60,7 +60,11 @@ void planner_take_notes(struct planner *planner, struct sentences *notes)
             ARRAY_PUSH(notes, string_copy(status.problems.items[record->problems_noted]));
         if (!status.path && record->was_named && !record->is_advice_noted && has_calls(record)) {
             record->is_advice_noted = true;
-            ARRAY_PUSH(notes, string_copy(module_debug_advice(record->module)));
+            ARRAY_PUSH(
+                notes,
+                string_format("%s has no debug information, so its functions have no values: %s",
+                              module_facts(record->module)->name,
+                              module_debug_advice(record->module)));
         }
     }
 }

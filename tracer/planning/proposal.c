@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "symbols/symbols.h"
+#include "tracer/planning/ownership.h"
 
 enum {
     RANK_BITS = 4
@@ -67,9 +68,15 @@ void proposal_finish(struct proposal *proposal)
 
 uint64_t proposal_find_landmark(const struct proposal *proposal, const char *linkage_name)
 {
+    struct module *module = proposal->module;
     struct symbol symbol;
-    bool is_found = module_find_export(proposal->module, linkage_name, &symbol) ||
-                    (module_facts(proposal->module)->has_symbol_table &&
-                     module_find_symbol(proposal->module, linkage_name, &symbol));
-    return is_found && symbol.kind == SYMBOL_FUNCTION ? symbol.file_address : 0;
+    if (module_find_symbol(module, linkage_name, &symbol))
+        return symbol.kind == SYMBOL_FUNCTION ? symbol.file_address : 0;
+
+    /* A stripped program that holds its run-time may have names in a debug file, or in Go's table. */
+    const struct module_facts *facts = module_facts(module);
+    SCOPED_ARRAY struct function_list found = {0};
+    if (!facts->has_symbol_table && proposal->choice->functions.count && (facts->is_go || module_is_static_program(module)))
+        module_find_functions(module, proposal->choice->source, linkage_name, &found);
+    return found.count ? found.items[0]->entry : 0;
 }
