@@ -49,6 +49,7 @@ static bool is_better_name(const struct draft *draft, const struct claim *claim)
         return false;
     /* Among equally plain names, take the one whose parameters the DWARF describes. */
     if (draft->described && symbol->kind == best->kind && !symbol->is_old_version &&
+        symbol->is_local == best->is_local &&
         strspn(symbol->name, "_") == strspn(best->name, "_")) {
         bool is_described = die_is_named(draft->described, symbol->name);
         if (is_described != die_is_named(draft->described, best->name))

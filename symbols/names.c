@@ -144,6 +144,9 @@ static void add_tidied(struct text *text, const char *name)
 
 void name_add_source(struct text *text, const char *linkage_name)
 {
+    /* glibc calls its own functions through aliases with this prefix. */
+    if (starts_with(linkage_name, "__GI_"))
+        linkage_name += strlen("__GI_");
     size_t length = name_stem_length(linkage_name);
     if (!name_is_mangled(linkage_name) || length > MAX_MANGLED_LENGTH) {
         text_add_bytes(text, linkage_name, length);
