@@ -3,16 +3,29 @@
 #include <stdbool.h>
 #include <unistr.h>
 
+/* Eight digits, one in each byte and the first in the lowest, by halving all lanes at once. */
+static uint64_t eight_digits(uint32_t number)
+{
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t high_twos = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t twos = high_twos | (fours - 100 * high_twos) << 16;
+    uint64_t high_ones = twos * 103 >> 10 & 0x000f000f000f000f;
+    return high_ones | (twos - 10 * high_ones) << 8;
+}
+
 void text_add_unsigned(struct text *text, uint64_t number)
 {
-    size_t digits = 1;
-    for (uint64_t bound = 10; digits < 20 && number >= bound; bound *= 10)
-        digits++;
-    char *end = text_reserve(text, digits) + digits;
-    text->length += digits;
-    do
-        *--end = (char)('0' + number % 10);
-    while (number /= 10);
+    enum {
+        EIGHT_DIGITS = 100000000
+    };
+    bool is_long = number >= EIGHT_DIGITS;
+    if (is_long)
+        text_add_unsigned(text, number / EIGHT_DIGITS);
+    uint64_t digits = eight_digits(is_long ? number % EIGHT_DIGITS : number);
+    size_t leading_zeros = is_long ? 0 : __builtin_ctzl(digits | 1ULL << 56) / 8;
+    digits = (digits | 0x3030303030303030) >> 8 * leading_zeros;
+    memcpy(text_reserve(text, sizeof digits), &digits, sizeof digits);
+    text->length += sizeof digits - leading_zeros;
 }
 
 void text_add_signed(struct text *text, int64_t number)

@@ -1,1 +1,1 @@
-calltap_folder(views USES base filters trace values)
+calltap_folder(views USES base filters trace values Threads::Threads)

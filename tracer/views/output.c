@@ -77,6 +77,32 @@ static void output_end_progress(struct output *output)
     output->progress.label = NULL;
 }
 
+static void *delivery_write(void *argument)
+{
+    struct delivery *delivery = argument;
+    struct text *text = &delivery->text;
+    for (size_t done = 0; done < text->length && !delivery->failure;) {
+        ssize_t size = write(delivery->fd, text->bytes + done, text->length - done);
+        if (size >= 0)
+            done += size;
+        else if (errno == EAGAIN) /* A traced program can make the stderr that we share so. */
+            poll(&(struct pollfd){.fd = delivery->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            delivery->failure = errno;
+    }
+    text->length = 0;
+    return NULL;
+}
+
+static void output_await_delivery(struct output *output)
+{
+    if (output->delivery.has_thread)
+        pthread_join(output->delivery.thread, NULL);
+    output->delivery.has_thread = false;
+    if (!output->failure)
+        output->failure = output->delivery.failure;
+}
+
 void output_flush(struct output *output)
 {
     if (!output->text.length)
@@ -85,25 +111,31 @@ void output_flush(struct output *output)
         output_end_progress(output);
     if (output->pager_command)
         output_start_pager(output);
-    for (size_t done = 0; done < output->text.length && !output->failure;) {
-        ssize_t size = write(output->fd, output->text.bytes + done, output->text.length - done);
-        if (size >= 0)
-            done += size;
-        else if (errno == EAGAIN) /* A traced program can make the stderr that we share so. */
-            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            output->failure = errno;
+    output_await_delivery(output);
+
+    struct delivery *delivery = &output->delivery;
+    struct text emptied = delivery->text;
+    delivery->text = output->text;
+    delivery->fd = output->fd;
+    output->text = emptied;
+    /* The kernel takes as long to copy the text as a view takes to make it, so the two overlap. */
+    delivery->has_thread = delivery->text.length >= OUTPUT_BATCH_BYTES &&
+                           pthread_create(&delivery->thread, NULL, delivery_write, delivery) == 0;
+    if (!delivery->has_thread) {
+        delivery_write(delivery);
+        output_await_delivery(output);
     }
-    output->text.length = 0;
 }
 
 bool output_close(struct output *output, struct error *error)
 {
     output_flush(output);
+    output_await_delivery(output);
     output_end_progress(output);
     struct output closed = *output;
     *output = (struct output){.fd = -1, .failure = closed.failure};
     free(closed.text.bytes);
+    free(closed.delivery.text.bytes);
     if (closed.pager && pclose(closed.pager) == 127 << 8)
         return error_set(error, "cannot run the pager; set PAGER, or use --no-pager");
     if (closed.path && close(closed.fd) != 0 && !closed.failure)

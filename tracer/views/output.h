@@ -1,9 +1,9 @@
 /*
  * Where a view writes: text that gathers here and goes out in large writes.
  *
- * Writing cannot fail as it goes. The first failure is kept, a view may stop early once it sees
- * one, and `output_close` reports it. A reader that has gone away (`| head`, a pager) is no
- * failure.
+ * An output must not move once it has been flushed. Writing cannot fail as it goes. The first
+ * failure is kept, a view may stop early once it sees one, and `output_close` reports it. A reader
+ * that has gone away (`| head`, a pager) is no failure.
  */
 #pragma once
 
@@ -12,8 +12,18 @@
 #include "base/text.h"
 #include "tracer/views/options.h"
 
+#include <pthread.h>
+
 enum {
-    OUTPUT_BATCH_BYTES = 1 << 17
+    OUTPUT_BATCH_BYTES = 1 << 19
+};
+
+/* Text on its way out, in a thread of its own if there is much of it. */
+struct delivery {
+    struct text text;
+    int fd, failure;
+    bool has_thread;
+    pthread_t thread;
 };
 
 enum style {
@@ -42,6 +52,7 @@ struct output {
     const char *path;
     /* It has no label once what we write may be on the screen. */
     struct progress progress;
+    struct delivery delivery;
 };
 
 /* `fd` stays the caller's. */

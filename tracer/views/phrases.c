@@ -4,7 +4,8 @@
 #include <sys/wait.h>
 
 enum {
-    MOST_INDENTED_LEVELS = 256
+    MOST_INDENTED_LEVELS = 256,
+    BLOCK_BYTES = 64
 };
 
 const char *how_name(enum event_how how)
@@ -89,7 +90,12 @@ void text_add_mark(struct text *text, const struct event *mark)
 
 void text_add_indent(struct text *text, uint32_t depth)
 {
-    text_add_spaces(text, 2 * LESSER(depth, MOST_INDENTED_LEVELS));
+    /* Whole blocks, and the excess is overwritten: a memset of a small unknown size is slow. */
+    size_t width = 2 * LESSER(depth, MOST_INDENTED_LEVELS);
+    char *spaces = text_reserve(text, width + BLOCK_BYTES);
+    for (size_t at = 0; at < width; at += BLOCK_BYTES)
+        memset(spaces + at, ' ', BLOCK_BYTES);
+    text->length += width;
     if (UNLIKELY(depth > MOST_INDENTED_LEVELS))
         text_add_format(text, "/* depth %u */ ", depth);
 }
