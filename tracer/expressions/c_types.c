@@ -126,6 +126,73 @@ bool type_find_member(const struct type *type, const char *name, struct member *
     return find_member(type, name, found, &budget);
 }
 
+static bool is_among(const char *name, const char *names)
+{
+    size_t length = strlen(name);
+    for (const char *at = names; length && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+/* Shallow members win, so that a container's own length comes before its elements'. */
+static bool find_field(const struct type *type, const char *names, enum type_kind kind,
+                       struct member *found, unsigned *budget)
+{
+    struct members members = type_members(type);
+    ARRAY_EACH(member, &members) {
+        if (member->name && !member->bit_size && is_among(member->name, names) &&
+            (kind == TYPE_UNKNOWN || member->type->kind == kind)) {
+            *found = *member;
+            return true;
+        }
+    }
+    ARRAY_EACH(member, &members) {
+        if ((member->type->kind != TYPE_STRUCT && member->type->kind != TYPE_UNION) || *budget == 0)
+            continue;
+        --*budget;
+        if (find_field(member->type, names, kind, found, budget)) {
+            found->offset += member->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool type_find_field(const struct type *type, const char *names, enum type_kind kind,
+                     struct member *found)
+{
+    /* Bounds the search of a damaged type that contains itself. */
+    unsigned budget = 64;
+    return find_field(type, names, kind, found, &budget);
+}
+
+bool type_find_owned_pointer(const struct type *type, struct member *pointer)
+{
+    /* A larger unique_ptr has a deleter, which may be a pointer too. */
+    return ((starts_with(type->name, "unique_ptr<") && type->size == 8) ||
+            starts_with(type->name, "shared_ptr<") || starts_with(type->name, "weak_ptr<")) &&
+           type_find_field(type, " _M_ptr _M_head_impl __ptr_ __value_ ", TYPE_POINTER, pointer);
+}
+
+bool type_find_elements(const struct type *type, struct member *start)
+{
+    const char *name = type_qualified_name(type);
+    if (type->language == LANGUAGE_GO)
+        return (starts_with(name, "[]") || type->size == 16) &&
+               type_find_field(type, " array str ", TYPE_POINTER, start);
+    if (type->language == LANGUAGE_RUST)
+        return (starts_with(name, "&") || starts_with(name, "alloc::string::String") ||
+                starts_with(name, "alloc::vec::Vec<")) &&
+               type_find_field(type, " data_ptr pointer ", TYPE_POINTER, start);
+    return starts_with(name, "std::") &&
+           (starts_with(type->name, "vector<") || starts_with(type->name, "span<") ||
+            starts_with(type->name, "basic_string_view<") ||
+            starts_with(name, "std::__cxx11::basic_string<")) &&
+           type_find_field(type, " _M_start _M_p _M_str _M_ptr __begin_ __data __data_ ",
+                           TYPE_POINTER, start);
+}
+
 static bool is_derived(const struct type *type)
 {
     return !type->alias && !type->name &&

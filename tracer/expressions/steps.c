@@ -45,6 +45,15 @@ void steps_insert_after(struct steps *steps, size_t at, const struct step *more,
     steps->count += count;
 }
 
+bool recipe_reads_memory(struct recipe recipe)
+{
+    ARRAY_EACH(step, &recipe)
+        if (step->kind == STEP_LOAD || step->kind == STEP_LOAD_STACK ||
+            step->kind == STEP_STRINGS_EQUAL)
+            return true;
+    return false;
+}
+
 bool recipe_needs_context(struct recipe recipe)
 {
     ARRAY_EACH(step, &recipe)
@@ -74,6 +83,23 @@ bool recipe_may_fail(struct recipe recipe)
     return false;
 }
 
+size_t recipe_depth(struct recipe recipe)
+{
+    SCOPED_FREE int *after_skip = memory_allocate(recipe.count + 1, sizeof *after_skip);
+    int depth = 0, deepest = 0;
+    for (size_t at = 0; at < recipe.count; at++) {
+        const struct step *step = &recipe.items[at];
+        struct step_effect effect = step_effect(step->kind);
+        if (at && step[-1].kind == STEP_SKIP)
+            depth = after_skip[at];
+        depth += (int)effect.pushes - (int)effect.pops;
+        deepest = GREATER(deepest, depth);
+        if (step->kind == STEP_SKIP || step->kind == STEP_SKIP_IF_ZERO)
+            after_skip[LESSER(at + 1 + step->operand, recipe.count)] = depth;
+    }
+    return deepest;
+}
+
 const struct piece *location_piece_at(struct location location, uint64_t *offset)
 {
     const struct piece *whole = location_in_memory(location);
@@ -100,11 +126,9 @@ static uint64_t piece_capacity(const struct piece *piece)
     case PIECE_MISSING:
         return 0;
     case PIECE_REGISTER:
-        if (piece->register_number < REGISTER_RIP)
-            return 8;
         if (piece_is_x87(piece))
             return 10;
-        return piece->register_number - REGISTER_XMM0 < 16 ? 64 : 0;
+        return piece->register_number - REGISTER_XMM0 < 16 ? 64 : 8;
     case PIECE_VALUE:
         return 8;
     case PIECE_STACK:

@@ -40,7 +40,10 @@ static inline struct recipe steps_since(const struct steps *steps, size_t first)
 struct recipe recipe_copy(struct recipe recipe, struct pool *pool);
 /* Whether a step outside any STEP_TRY might fail. */
 bool recipe_may_fail(struct recipe recipe);
+bool recipe_reads_memory(struct recipe recipe);
 bool recipe_needs_context(struct recipe recipe);
+/* The most words that it has on the stack at once. */
+size_t recipe_depth(struct recipe recipe);
 
 /* The piece that holds the byte at `*offset`, which becomes an offset in that piece; or NULL. */
 const struct piece *location_piece_at(struct location location, uint64_t *offset);
@@ -65,3 +68,9 @@ static inline size_t bit_field_bytes(const struct member *member)
 
 /* Replaces a word of those bytes by the bit-field's value. */
 void steps_extract_bit_field(struct steps *steps, const struct member *member);
+
+/* A stub runs elsewhere than the probed code, so it has no rip to give; nor the flags. */
+static inline bool register_suits_stub(uint64_t number)
+{
+    return number != REGISTER_RIP && (number < REGISTER_ST0 + 2 || number == REGISTER_FS_BASE);
+}

@@ -1,6 +1,5 @@
 #include "tracer/values/annotations.h"
 
-#include "tracer/expressions/c_types.h"
 #include "tracer/values/constants.h"
 #include "tracer/values/format.h"
 #include "tracer/values/shapes.h"

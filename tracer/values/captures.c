@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "symbols/names.h"
-#include "tracer/expressions/c_types.h"
 #include "tracer/values/conditions.h"
 #include "tracer/values/prototypes.h"
 #include "tracer/values/requests.h"
@@ -111,7 +110,11 @@ static const struct capture *capture_subject(struct captures *captures,
     draft_start(&captures->draft, subject->prototype, shows_names, extras);
     if (may_end_others)
         draft_widen(&captures->draft, false);
-    return keep_draft(captures);
+    const struct capture *capture = keep_draft(captures);
+    if (extras->conditions)
+        requests_conditions(captures->requests, extras->conditions)->description =
+            capture->description;
+    return capture;
 }
 
 typedef const struct prototype *prototype_finder(struct prototypes *prototypes, const char *name);

@@ -118,18 +118,20 @@ void draft_start(struct draft *draft, const struct prototype *prototype, bool sh
 {
     draft_clear(draft);
     draft->head.conditions = extras->conditions;
-    draft->head.argument_words = emit_words(&draft->arguments.steps, &extras->argument_words);
-    draft->head.result_words = emit_words(&draft->tail.steps, &extras->result_words);
+    draft->head.argument_words = emit_words(&draft->arguments.steps, &extras->words.at_entry);
+    draft->head.result_words = emit_words(&draft->tail.steps, &extras->words.at_exit);
     if (!draft->hides_values && (prototype || extras->arguments.count))
         add_arguments(draft, prototype, shows_names, &extras->arguments);
 
     if (prototype && prototype->result.type->kind != TYPE_VOID &&
-        prototype->result.location.count && (!draft->hides_values || extras->needs_result))
+        prototype->result.location.count && (!draft->hides_values || extras->words.needs_result))
         add_result(draft, prototype);
-    else if (extras->needs_result)
+    else if (extras->words.needs_result)
         draft->head.flags |= DESCRIPTION_HAS_RESULT;
-    if (!prototype && extras->needs_result)
+    if (!prototype && extras->words.needs_result)
         ARRAY_PUSH(&draft->registers, (struct result_register){REGISTER_RAX, 8});
+    if (extras->words.needs_errno)
+        draft->head.flags |= DESCRIPTION_HAS_ERRNO;
 
     struct steps *tail = &draft->tail.steps;
     if (tail->count)
@@ -147,9 +149,8 @@ void draft_start_at_return_site(struct draft *draft, const struct capture *calle
 
     /* The `ret` has popped its address. */
     struct steps *steps = &draft->tail.steps;
-    const struct step *tail = callee->result.items + (callee->result.count - tail_length);
-    for (size_t i = 0; i < tail_length; i++)
-        ARRAY_PUSH(steps, tail[i]);
+    for (size_t i = callee->result.count - tail_length; i < callee->result.count; i++)
+        ARRAY_PUSH(steps, callee->result.items[i]);
     for (size_t at = steps->count; at-- > 0;)
         if (steps->items[at].kind == STEP_REGISTER && steps->items[at].operand == REGISTER_RSP)
             steps_insert_after(steps, at,

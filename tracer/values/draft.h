@@ -6,18 +6,16 @@
 #pragma once
 
 #include "symbols/prototype.h"
+#include "tracer/expressions/staged.h"
 #include "tracer/values/captures.h"
 #include "tracer/values/sketch.h"
 
-struct recipes ARRAY_OF(struct recipe);
 struct variable_list ARRAY_OF(struct variable);
 
 /* What -A and --if want of one function. */
 struct extras {
     struct variable_list arguments;
-    /* Each leaves a word for the payload. */
-    struct recipes argument_words, result_words;
-    bool needs_result;
+    struct staged_words words;
     uint32_t conditions;
 };
 

@@ -13,6 +13,12 @@ struct subject {
     const struct prototype *prototype; /* or NULL */
 };
 
+/* The --if of one function. */
+struct conditions {
+    struct recipes verdicts; /* empty if none made sense for it, so that no call passes */
+    struct bytes description;
+};
+
 struct requests;
 
 /* Returns NULL after filling `error`. */
@@ -27,6 +33,6 @@ MUST_CHECK bool requests_compile(struct requests *requests, const struct subject
                                  const struct extras **extras, struct error *error);
 
 /* `number` is from `struct extras`. NULL if it is none. */
-const struct conditions *requests_conditions(const struct requests *requests, uint32_t number);
+struct conditions *requests_conditions(const struct requests *requests, uint32_t number);
 
 void requests_warn_of_unused(const struct requests *requests);

@@ -277,6 +277,22 @@ static void shape_array(struct sketch *sketch, const struct type *type, struct p
     }
 }
 
+bool shape_push_pair(struct sketch *sketch, struct place place, const struct member *first,
+                     const struct member *second)
+{
+    const struct member *both[] = {first, second};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        uint64_t size = both[i]->type->size;
+        if (size == 0 || size > 8 || !place_has(place_at(place, both[i]->offset), size)) {
+            sketch_text(sketch, "<optimized out>");
+            return false;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        sketch_push(sketch, place_at(place, both[i]->offset), both[i]->type->size);
+    return true;
+}
+
 void shape_sequence(struct sketch *sketch, const struct type *element, const char *brackets)
 {
     struct steps *steps = &sketch->steps;

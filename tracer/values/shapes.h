@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "tracer/expressions/c_types.h"
 #include "tracer/values/sketch.h"
 
 /* A whole value, under a STEP_TRY if it needs one. Call `sketch_budget` first. */
@@ -31,18 +32,6 @@ bool shape_cpp(struct sketch *sketch, const struct type *type, struct place plac
 bool shape_rust(struct sketch *sketch, const struct type *type, struct place place);
 bool shape_go(struct sketch *sketch, const struct type *type, struct place place);
 
-/*
- * Finds a member at any depth, by any of the names between the spaces of `names`. `kind` is what it
- * must be, or TYPE_UNKNOWN for anything. Its offset is from `type`.
- */
-bool type_find_field(const struct type *type, const char *names, enum type_kind kind,
-                     struct member *found);
-
 /* Pushes two members of a place, of at most 8 bytes. If it lacks one, this says so instead. */
 bool shape_push_pair(struct sketch *sketch, struct place place, const struct member *first,
                      const struct member *second);
-
-static inline bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}

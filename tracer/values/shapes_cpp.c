@@ -5,8 +5,6 @@
  */
 #include "tracer/values/shapes.h"
 
-#include "tracer/expressions/c_types.h"
-
 static bool is_in_memory(struct place place)
 {
     return place.held || location_in_memory(place.location);
@@ -131,9 +129,7 @@ static bool shape_smart_pointer(struct sketch *sketch, const struct type *type, 
 {
     const struct type *argument = type_template_argument(type, 0);
     struct member pointer;
-    bool has_own_deleter = starts_with(type->name, "unique_ptr<") && type->size != 8;
-    if (has_own_deleter ||
-        !type_find_field(type, " _M_ptr _M_head_impl __ptr_ __value_ ", TYPE_POINTER, &pointer))
+    if (!type_find_owned_pointer(type, &pointer))
         return false;
     const struct type *target = type_complete(type_target(pointer.type));
     place = place_at(place, pointer.offset);
