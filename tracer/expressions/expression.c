@@ -168,8 +168,8 @@ static bool compile_assignment(struct compiler *compiler, const struct node *nod
            operand_to_variable(compiler, *target, &expression->value);
 }
 
-bool expression_compile(const char *text, const struct expression_scope *scope, struct pool *pool,
-                        struct expression *expression, struct error *error)
+bool expression_compile_value(const char *text, const struct expression_scope *scope,
+                              struct pool *pool, struct expression *expression, struct error *error)
 {
     struct compiler compiler = {scanner_start(text, pool, error), scope, NULL};
     const struct node *tree;

@@ -39,9 +39,9 @@ struct expression {
     const struct assignment *assignment;
 };
 
-MUST_CHECK bool expression_compile(const char *text, const struct expression_scope *scope,
-                                   struct pool *pool, struct expression *expression,
-                                   struct error *error);
+MUST_CHECK bool expression_compile_value(const char *text, const struct expression_scope *scope,
+                                         struct pool *pool, struct expression *expression,
+                                         struct error *error);
 
 /* A recipe that leaves 1 if the expression holds, and 0 if not. It fails on a bad pointer. */
 MUST_CHECK bool expression_compile_test(const char *text, const struct expression_scope *scope,

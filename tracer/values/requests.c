@@ -199,7 +199,7 @@ static bool compile_argument(struct requests *requests, const struct request *re
                              const struct expression_scope *scope, struct error *error)
 {
     struct expression expression;
-    if (!expression_compile(request->expression, scope, &requests->pool, &expression, error))
+    if (!expression_compile_value(request->expression, scope, &requests->pool, &expression, error))
         return false;
     if (expression.assignment)
         return error_of_kind(error, ERROR_USAGE,
