@@ -20,7 +20,7 @@ enum site_kind {
     SITE_INDIRECT_TAIL_JUMP,
     /* A jump out with the frame still in place, as into a `.cold` piece that has lost its name. */
     SITE_DETOUR,
-    /* A jump, conditional or not, to the function's own first instruction. */
+    /* A jump to the function's own first instruction; but after an epilogue that is a tail jump. */
     SITE_LOOP,
     /* The last instruction of hand-written code that runs on into what follows it. */
     SITE_FALL_THROUGH,

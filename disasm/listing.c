@@ -70,6 +70,8 @@ static bool has_sizing_register(const char *word, const char *operands)
     bool is_last = last[0] == '%' && !strpbrk(last, ":)");
     if (strncmp(word, "cvtsi2s", strlen("cvtsi2s")) == 0)
         return is_first;
+    if (strstr(operands, "mm"))
+        return false;
     bool is_shift = is_among(word, strlen(word) - 1, "shl sal shr sar rol ror rcl rcr");
     return is_last || (is_first && !(is_shift && last != operands));
 }

@@ -8,9 +8,11 @@
 
 static const char holds_data[] = "it holds data";
 
-/* Nested functions are swept twice, but no honest file has a byte in more than a few. */
 enum {
-    MAX_OVERLAP = 8
+    /* Nested functions are swept twice, but no honest file has a byte in more than a few. */
+    MAX_OVERLAP = 8,
+    /* Arguments may be set up between the last `pop` and the jump. */
+    EPILOGUE_LOOK_BACK = 6,
 };
 
 struct sweep {
@@ -47,6 +49,18 @@ static void add_edge(struct analysis *analysis, const struct instruction *jump)
     analysis->marks[target] |= MARK_BRANCHED | (jump->flow == FLOW_FIXED_BRANCH ? MARK_ENTERED : 0);
 }
 
+/* A jump to the entry that first takes the frame down is a call in the source, and no loop. */
+static bool follows_epilogue(const struct analysis *analysis, const struct instruction *jump)
+{
+    struct instruction earlier = *jump;
+    for (unsigned i = 0; i < EPILOGUE_LOOK_BACK && jump->flow == FLOW_JUMP &&
+                         survey_previous(analysis, earlier.address, &earlier);
+         i++)
+        if (!code_may_leave_at(&analysis->code, earlier.address))
+            return code_may_leave_at(&analysis->code, jump->address);
+    return false;
+}
+
 static bool note_jump(struct sweep *sweep, const struct instruction *jump)
 {
     add_edge(sweep->analysis, jump);
@@ -54,7 +68,8 @@ static bool note_jump(struct sweep *sweep, const struct instruction *jump)
         /* Its thread would spin in a stub, with no address of its own at which to take a signal. */
         if (jump->address == jump->target)
             return refuse(sweep, "it is a loop of one instruction", jump->address);
-        add_site(sweep, jump, SITE_LOOP, jump->target);
+        add_site(sweep, jump, follows_epilogue(sweep->analysis, jump) ? SITE_TAIL_JUMP : SITE_LOOP,
+                 jump->target);
     } else if (!function_holds(sweep->function, jump->target)) {
         enum site_kind kind = jump->flow == FLOW_JUMP ? SITE_TAIL_JUMP : SITE_CONDITIONAL_TAIL_JUMP;
         add_site(sweep, jump,
