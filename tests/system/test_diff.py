@@ -59,6 +59,13 @@ class DiffTest(support.TestCase):
         self.record_shops([1, 100, 2, 5], [1, 100, 5, 2])
         self.diff(status=0)
 
+    def test_goroutines_are_paired_whichever_threads_run_them(self) -> None:
+        program = support.build(support.ROOT / "tests/cases/processes/goroutines.go")
+        for name, threads in (("old", "1"), ("new", "4")):
+            self.calltap("record", "-o", name, program, env={"GOMAXPROCS": threads})
+        self.diff(status=0)
+        self.assertRegex(self.calltap("replay", "new").stdout, r"coroutine \d+ \*/\n.*main\.main")
+
     def test_a_difference_in_one_thread_is_found(self) -> None:
         self.record_shops([1, 100, 2, 5], [1, 100, 6, 2])
         story = self.diff(status=1)

@@ -84,6 +84,19 @@ class TreeTest(ViewTest):
         self.assertRegex(self.on_terminal("report", PAGER=pager), r"\Apaged:")
         self.assertNotIn("paged:", self.on_terminal("report", "--no-pager", PAGER=pager))
 
+    def test_long_work_shows_its_progress_on_a_terminal(self) -> None:
+        self.calltap("record", shop(), 1, 100)
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        slowly = '{ head -c 200 calltap.data; sleep 1.5; tail -c +201 calltap.data; } | "$0" report -'
+        command: list[Word] = ["setsid", "--ctty", "sh", "-c", slowly, support.CALLTAP]
+        options = {"stdin": theirs, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
+        process = self.start(*command, start_new_session=False, **options)
+        self.addCleanup(os.close, theirs)
+        self.assertIn("price", support.finish(process).stdout)
+        os.set_blocking(ours, False)
+        self.assertRegex(os.read(ours, 4096), rb"calltap: reading the trace\.\.\..*\r\033\[K\Z")
+
     def test_the_live_tree_shows_a_call_while_it_blocks(self) -> None:
         cat = support.build("views_reader.c")
         process = self.start(support.CALLTAP, cat, stdin=subprocess.PIPE)

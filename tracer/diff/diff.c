@@ -96,7 +96,7 @@ static bool diff_print_parting(struct diff *diff, size_t count, struct error *er
         return false;
     parting_print(&parting, &diff->likeness, diff->output);
     struct text *text = &diff->output->text;
-    if (diff->threads[SIDE_OLD].summaries.count > 1)
+    if (diff->threads[SIDE_OLD].summaries.count > 1 && !earliest->is_coroutine)
         text_add_format(text, "That is thread %d of the old run, and %d of the new.\n",
                         earliest->tid, earliest->partner->tid);
     if (count > 1)
@@ -111,9 +111,9 @@ static size_t diff_print_singles(struct diff *diff, enum side side)
     size_t count = 0;
     ARRAY_EACH(thread, &diff->threads[side].summaries) {
         if (thread->start && !thread->partner && count++ < MOST_THREADS_NAMED)
-            text_add_format(&diff->output->text,
-                            "Only the %s run has thread %d, which begins in %s.\n", run,
-                            thread->tid, thread->start->shown);
+            text_add_format(
+                &diff->output->text, "Only the %s run has %sthread %d, which begins in %s.\n", run,
+                thread->is_coroutine ? "a coroutine of " : "", thread->tid, thread->start->shown);
     }
     if (count > MOST_THREADS_NAMED)
         text_add_format(&diff->output->text, "In all, %zu threads are only in the %s run.\n", count,

@@ -15,7 +15,7 @@ void parting_deinit(struct parting *parting)
         ARRAY_EACH(path, &walk->paths)
             held_events_deinit(path);
         ARRAY_FREE(&walk->paths);
-        ARRAY_FREE(&walk->numbers.by_index);
+        thread_numbers_deinit(&walk->numbers);
         held_events_deinit(&walk->last_call);
     }
 }

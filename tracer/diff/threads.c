@@ -2,9 +2,37 @@
 
 #include "base/hash.h"
 
+/* Past this many, which bounds the memory, a coroutine's calls count as its thread's. */
+enum {
+    MOST_COROUTINES = 1 << 18
+};
+
+void thread_numbers_deinit(struct thread_numbers *numbers)
+{
+    ARRAY_FREE(&numbers->by_thread);
+    ARRAY_FREE(&numbers->by_coroutine);
+}
+
+size_t thread_number_of(struct thread_numbers *numbers, const struct event *event)
+{
+    size_t *slot = TABLE_AT(&numbers->by_thread, event->thread);
+    bool is_last = event->kind == EVENT_END;
+    if (event->flags & EVENT_ON_COROUTINE && event->kind != EVENT_THREAD && !is_last) {
+        size_t *own = TABLE_AT(&numbers->by_coroutine, event->stack);
+        bool begins = event->kind == EVENT_ENTER && !event->depth;
+        if (*own || (begins && numbers->count < MOST_COROUTINES)) {
+            slot = own;
+            is_last = event->kind == EVENT_EXIT && !event->depth;
+        }
+    }
+    size_t number = *slot ? *slot - 1 : numbers->count++;
+    *slot = is_last ? 0 : number + 1;
+    return number;
+}
+
 void run_threads_deinit(struct run_threads *threads)
 {
-    ARRAY_FREE(&threads->numbers.by_index);
+    thread_numbers_deinit(&threads->numbers);
     ARRAY_FREE(&threads->summaries);
 }
 
@@ -23,6 +51,7 @@ void run_threads_take(struct run_threads *threads, struct likeness *likeness,
         if (!thread->start && (event->kind == EVENT_ENTER || event->kind == EVENT_INLINE)) {
             thread->start = reading_label(reading, event);
             thread->tid = event->tid;
+            thread->is_coroutine = event->flags & EVENT_ON_COROUTINE;
             thread->hashes[SAME_START] = shape;
         }
     }

@@ -3,7 +3,8 @@
  *
  * Threads start and are scheduled in any order, so they are paired by what they did: first those
  * that are alike, then those that differ only in values, then those that began in the same
- * function, and the rest in order of appearance.
+ * function, and the rest in order of appearance. A coroutine counts as a thread, from its
+ * outermost call to the end of that call, whichever threads run it.
  */
 #pragma once
 
@@ -23,6 +24,7 @@ struct thread_summary {
     /* Its first call. NULL if it made none, and then it is not compared. */
     const struct label *start;
     int32_t tid;
+    bool is_coroutine;
     /* Once it is paired. */
     const struct thread_summary *partner;
     enum resemblance resemblance;
@@ -32,19 +34,15 @@ struct thread_summary {
 
 /* A stream's threads, numbered in order of appearance. All zeros has seen none. */
 struct thread_numbers {
-    /* By thread index, which is used again: 1 + the number, or 0. */
-    ARRAY(size_t) by_index;
+    /* By the indexes of events, which are used again: 1 + the number, or 0. */
+    ARRAY(size_t) by_thread, by_coroutine;
     size_t count;
 };
 
+void thread_numbers_deinit(struct thread_numbers *numbers);
+
 /* Give it every event of the stream. */
-static inline size_t thread_number_of(struct thread_numbers *numbers, const struct event *event)
-{
-    size_t *slot = TABLE_AT(&numbers->by_index, event->thread);
-    size_t number = *slot ? *slot - 1 : numbers->count++;
-    *slot = event->kind == EVENT_END ? 0 : number + 1;
-    return number;
-}
+size_t thread_number_of(struct thread_numbers *numbers, const struct event *event);
 
 /* All zeros is an empty one. */
 struct run_threads {

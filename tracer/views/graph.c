@@ -5,7 +5,7 @@
 #include "tracer/views/phrases.h"
 
 enum {
-    CALLS_WIDTH = 13,
+    CALLS_WIDTH = 14,
     MOST_CALLER_LEVELS = 256
 };
 
@@ -15,7 +15,7 @@ static void graph_add_lines(struct reading *reading, struct call_graph *graph, b
     if (!graph->nodes.count)
         return;
     call_graph_sort(graph);
-    output_add_styled(output, STYLE_HEADING, "#      TOTAL%s        CALLS  FUNCTION%s",
+    output_add_styled(output, STYLE_HEADING, "#      TOTAL%s         CALLS  FUNCTION%s",
                       is_inverted ? "" : "        SELF", is_inverted ? " <- CALLER" : "");
     text_add_char(&output->text, '\n');
     for (const struct call_node *node = graph->root.first_callee; node && !output->failure;

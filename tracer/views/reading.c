@@ -97,8 +97,10 @@ static struct batch reading_find_tail(struct reading *reading)
     size_t chunks = outline->chunks.count;
     if (!chunks)
         return reading_filter(reading);
-    size_t first = trace_outline_chunk_for_tail(outline, reading->filters->tail);
-    for (;; first -= LESSER(first, 2 * (chunks - first))) {
+    size_t span = chunks - trace_outline_chunk_for_tail(outline, reading->filters->tail);
+    /* With these steps, all the tries before the whole trace cost a third of it at most. */
+    for (;; span = 16 * span > chunks ? chunks : 4 * span) {
+        size_t first = chunks - span;
         reading_seek(reading, first);
         struct batch tail = reading_filter(reading);
         if (!first ||

@@ -4,7 +4,6 @@
 #include "tracer/views/phrases.h"
 
 enum {
-    CALLS_WIDTH = 12,
     BAR_WIDTH = 40,
     OCTAVES = 65
 };
@@ -17,6 +16,7 @@ struct report {
     /* By tid: allocated and printable. */
     struct map thread_names;
     struct records records;
+    int calls_width;
 };
 
 static void report_name_threads(struct report *report, struct batch batch)
@@ -50,8 +50,8 @@ static void report_add_heading(struct report *report, const struct function_stat
         text_add_char(report->text, '\n');
     }
     output_add_styled(output, STYLE_HEADING,
-                      "#  TOTAL    SELF       CALLS     MIN    MEAN     P50     P99     MAX"
-                      "  FUNCTION");
+                      "#  TOTAL    SELF%*s     MIN    MEAN     P50     P99     MAX  FUNCTION",
+                      report->calls_width, "CALLS");
     text_add_char(report->text, '\n');
 }
 
@@ -59,7 +59,7 @@ static void report_add_line(struct report *report, const struct function_statist
 {
     for (enum statistic column = STATISTIC_TOTAL; column < STATISTIC_NAME; column++) {
         if (column == STATISTIC_CALLS)
-            text_add_count_column(report->text, function->calls, CALLS_WIDTH);
+            text_add_count_column(report->text, function->calls, report->calls_width);
         else if (column < STATISTIC_CALLS || function->durations.count)
             text_add_brief_duration_column(report->text, statistic_of(function, column));
         else
@@ -94,7 +94,7 @@ static void report_add_bars(struct report *report, const struct histogram *durat
         text_add_brief_duration_column(report->text, octave_least(octave));
         text_add(report->text, " ..");
         text_add_brief_duration_column(report->text, octave_most(octave));
-        text_add_count_column(report->text, counts[octave], CALLS_WIDTH);
+        text_add_count_column(report->text, counts[octave], report->calls_width);
         /* One slow call among millions is what the user came for, so it gets a mark. */
         size_t width = (counts[octave] * BAR_WIDTH + tallest - 1) / tallest;
         text_add(report->text, width ? "  " : "");
@@ -104,33 +104,37 @@ static void report_add_bars(struct report *report, const struct histogram *durat
     }
 }
 
-static void report_add_cost(struct report *report, uint64_t cost_ps, const char *probes)
+static void report_add_cost(struct report *report, const char *probes, uint64_t cost_ps,
+                            const char *consequence)
 {
-    text_add(report->text, "\n# Probing by ");
-    text_add_format(report->text, "%s was measured at ", probes);
-    text_add_duration(report->text, (cost_ps + 500) / 1000);
-    text_add(report->text, " a call");
+    SCOPED_TEXT struct text cost = {0};
+    text_add_duration(&cost, (cost_ps + 500) / 1000);
+    output_add_styled(&report->reading->output, STYLE_FAINT,
+                      "# Probing by %s was measured at %s a call; %s.", probes, text_string(&cost),
+                      consequence);
+    text_add_char(report->text, '\n');
 }
 
 static void report_add_costs(struct report *report)
 {
     trace_reader_outline(report->reading->reader);
     const struct run_facts *run = &report->reading->catalog->run;
-    output_style(&report->reading->output, STYLE_FAINT);
-    if (run->jump_events && run->jump_cost_ps) {
-        report_add_cost(report, run->jump_cost_ps, "jumps");
-        text_add(report->text, ", which these times include.");
-    }
-    if (run->trap_events && run->trap_cost_ps) {
-        report_add_cost(report, run->trap_cost_ps, "traps");
-        text_add(report->text, "; these times leave out the stops.");
-    }
-    output_style(&report->reading->output, STYLE_PLAIN);
     text_add_char(report->text, '\n');
+    if (run->jump_events && run->jump_cost_ps)
+        report_add_cost(report, "jumps", run->jump_cost_ps, "these times include that");
+    if (run->trap_events && run->trap_cost_ps)
+        report_add_cost(report, "traps", run->trap_cost_ps, "these times leave out the stops");
 }
 
 static void report_print_text(struct report *report)
 {
+    uint64_t most_calls = 0;
+    ARRAY_EACH(function, &report->statistics.functions)
+        most_calls = GREATER(most_calls, (*function)->calls);
+    SCOPED_TEXT struct text widest = {0};
+    text_add_count(&widest, most_calls);
+    report->calls_width = GREATER((int)widest.length + 2, BRIEF_DURATION_WIDTH);
+
     const struct function_statistics *previous = NULL;
     ARRAY_EACH(function, &report->statistics.functions) {
         if (!previous || previous->tid != (*function)->tid || report->options->histogram)

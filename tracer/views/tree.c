@@ -170,30 +170,38 @@ static void tree_set_thread(struct tree *tree, const struct event *event)
     tree->tid = event->tid;
 }
 
-/* Keeps threads apart with an empty line, and says whose they are when they first appear. */
+static void tree_add_remark(struct tree *tree, const struct text *remark)
+{
+    tree_begin_line(tree, NULL, 0);
+    tree_begin_comment(tree, STYLE_FAINT);
+    text_add_bytes(tree->text, remark->bytes, remark->length);
+    tree_end_comment(tree);
+}
+
+/* Keeps threads and coroutines apart with an empty line, and says whose lines follow. */
 static void tree_switch(struct tree *tree, const struct event *event)
 {
     tree_open_pending(tree);
     fold_settle(&tree->fold);
-    bool is_first = !tree->tid, is_same_thread = event->tid == tree->tid;
-    tree->stack = event->stack;
+    bool is_first = !tree->tid;
     if (is_first) {
         int tid_width = GREATER(snprintf(NULL, 0, "%d", event->tid), 5);
         output_add_styled(tree->output, STYLE_HEADING, "# DURATION    %*s  FUNCTION", tid_width,
                           "TID");
     }
     text_add_char(tree->text, '\n');
-    if (is_same_thread)
-        return;
-    tree_set_thread(tree, event);
-    struct text *introduction = TABLE_AT(&tree->introductions, event->thread);
-    if (introduction->length && !(is_first && event->tid == tree->first_pid)) {
-        tree_begin_line(tree, NULL, 0);
-        tree_begin_comment(tree, STYLE_FAINT);
-        text_add_bytes(tree->text, introduction->bytes, introduction->length);
-        tree_end_comment(tree);
-    }
-    introduction->length = 0;
+    if (event->tid != tree->tid)
+        tree_set_thread(tree, event);
+    tree->stack = event->stack;
+
+    struct text *remark = TABLE_AT(&tree->introductions, event->thread);
+    if (is_first && event->tid == tree->first_pid)
+        remark->length = 0;
+    if (event->flags & EVENT_ON_COROUTINE)
+        text_add_format(remark, "%scoroutine %u", remark->length ? ", " : "", event->stack);
+    if (remark->length)
+        tree_add_remark(tree, remark);
+    remark->length = 0;
 }
 
 static void tree_meet_thread(struct tree *tree, const struct event *event)
