@@ -43,6 +43,7 @@ static bool plan_init(struct recording_plan *plan, const struct invocation *invo
         .processes = invocation_options(invocation, &process_option_group),
         .probing = invocation_options(invocation, &probe_option_group),
         .values = invocation_options(invocation, &value_option_group),
+        .triggers = invocation_options(invocation, &trigger_option_group),
         .filters = invocation_options(invocation, &filter_option_group),
     };
     bool attaches = plan->processes->pids.count;
@@ -167,7 +168,7 @@ COMMAND(run) = {
         "its status. The word `run` may be left out.",
     .operands = {"(PROGRAM [ARG...] | -p PID)", .are_program = true},
     .groups = {&tree_option_group, &process_option_group, &probe_option_group, &value_option_group,
-               &filter_option_group, &view_option_group},
+               &trigger_option_group, &filter_option_group, &view_option_group},
     .examples = {{"calltap ./server --port 80", "every call of its own code, with values"},
                  {"calltap -P 'parse_*' -P malloc ./server", "only these functions"},
                  {"calltap -p 1234 --duration 2s -t 1ms", "the slow calls of a running process"}},
@@ -180,7 +181,7 @@ COMMAND(record) = {
     .summary = "run a program, or attach to one, and save its calls in a trace file",
     .operands = {"(PROGRAM [ARG...] | -p PID)", .are_program = true},
     .groups = {&trace_option_group, &process_option_group, &probe_option_group, &value_option_group,
-               &filter_option_group},
+               &trigger_option_group, &filter_option_group},
     .examples = {{"calltap record ./server",
                   "writes calltap.data, for replay, report and the rest"},
                  {"calltap record -p 1234 --children --duration 5s",

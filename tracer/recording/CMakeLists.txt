@@ -1,1 +1,1 @@
-calltap_folder(recording USES session filters trace views)
+calltap_folder(recording USES session triggers trace)

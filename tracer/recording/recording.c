@@ -1,11 +1,11 @@
 #include "tracer/recording/recording.h"
 
 #include "base/monotonic.h"
-#include "tracer/filters/filter.h"
 #include "tracer/recording/crash.h"
 #include "tracer/session/session.h"
 #include "tracer/trace/output.h"
 #include "tracer/trace/writer.h"
+#include "tracer/triggers/triggers.h"
 
 #include <unistd.h>
 
@@ -17,9 +17,11 @@ struct recording {
     struct trace_output output;
     struct trace_writer *writer;
     struct filter *filter;
+    struct triggers *triggers;
     struct session *session;
 
     uint64_t deadline_ns;
+    pid_t crashed_pid;
     bool was_interrupted, has_front_end;
 };
 
@@ -32,6 +34,7 @@ static void recording_note_crash(struct observer *observer, struct task *task,
     crash_describe(&report, task, signal);
     if (!outcome->crashed_tid)
         outcome->crashed_tid = task->thread.tid;
+    recording->crashed_pid = task->thread.pid;
     size_t length = strlen(outcome->crash_reports);
     if (report.length < sizeof outcome->crash_reports - length)
         memcpy(outcome->crash_reports + length, text_string(&report), report.length + 1);
@@ -46,6 +49,52 @@ static enum on_full plan_on_full(const struct recording_plan *plan)
     return drops ? ON_FULL_DROP : ON_FULL_WAIT;
 }
 
+static bool recording_open_writer(struct recording *recording, struct error *error)
+{
+    const struct recording_plan *plan = recording->plan;
+    if (plan->path && !trace_output_open(&recording->output, plan->path, error))
+        return false;
+    enum trace_mode mode = plan->path ? TRACE_TO_FILE : TRACE_TO_PIPE;
+    struct trace_writer_options options = {
+        .mode = plan->triggers->last_bytes ? TRACE_TO_MEMORY : mode,
+        .fd = plan->path ? recording->output.fd : plan->live_pipe[1],
+        .name = plan->path ? plan->path : "the live tree",
+        .keep_bytes = plan->triggers->last_bytes,
+        .drops_when_full = plan_on_full(plan) == ON_FULL_DROP,
+    };
+    recording->writer = trace_writer_create(&recording->catalog, &options);
+    return true;
+}
+
+static bool force_probes(struct planner *planner, const struct strings *patterns,
+                         struct error *error)
+{
+    ARRAY_EACH(pattern, patterns) {
+        if (!planner_add_pattern(planner, PATTERN_FORCE, *pattern, error))
+            return false;
+    }
+    return true;
+}
+
+static bool recording_set_triggers(struct recording *recording, struct error *error)
+{
+    const struct recording_plan *plan = recording->plan;
+    struct planner *planner = recording->session->tracing.planner;
+    struct trigger_setup setup = {
+        .options = plan->triggers,
+        .catalog = &recording->catalog,
+        .captures = plan->values->conditions.count ? recording->session->captures : NULL,
+        .keeps_callers = plan->filters->targets.count || plan->filters->only.count,
+        .filter = filter_create(plan->filters, &recording->catalog, error),
+        .writer = trace_writer_sink(recording->writer),
+    };
+    recording->filter = setup.filter;
+    recording->triggers = setup.filter ? triggers_create(&setup, error) : NULL;
+    return recording->triggers && force_probes(planner, &plan->triggers->starts, error) &&
+           force_probes(planner, &plan->triggers->stops, error) &&
+           force_probes(planner, &plan->triggers->dumps, error);
+}
+
 static bool recording_init(struct recording *recording, struct error *error)
 {
     const struct recording_plan *plan = recording->plan;
@@ -58,22 +107,11 @@ static bool recording_init(struct recording *recording, struct error *error)
         .observer = &recording->observer,
     };
     recording->session = session_create(&options, error);
-    if (!recording->session)
+    if (!recording->session || !recording_open_writer(recording, error) ||
+        !recording_set_triggers(recording, error))
         return false;
-    recording->filter = filter_create(plan->filters, &recording->catalog, error);
-    if (!recording->filter ||
-        (plan->path && !trace_output_open(&recording->output, plan->path, error)))
-        return false;
-
-    struct trace_writer_options writing = {
-        .mode = plan->path ? TRACE_TO_FILE : TRACE_TO_PIPE,
-        .fd = plan->path ? recording->output.fd : plan->live_pipe[1],
-        .name = plan->path ? plan->path : "the live tree",
-        .drops_when_full = options.on_full == ON_FULL_DROP,
-    };
-    recording->writer = trace_writer_create(&recording->catalog, &writing);
-    session_record_to(recording->session,
-                      filter_sink(recording->filter, trace_writer_sink(recording->writer)));
+    session_record_to(recording->session, triggers_sink(recording->triggers),
+                      triggers_need_order(recording->triggers));
     return true;
 }
 
@@ -81,8 +119,8 @@ static void recording_deinit(struct recording *recording)
 {
     if (recording->session)
         session_destroy(recording->session);
-    if (recording->filter)
-        filter_destroy(recording->filter);
+    triggers_destroy(recording->triggers);
+    filter_destroy(recording->filter);
     if (recording->writer)
         trace_writer_destroy(recording->writer);
     if (recording->output.path)
@@ -141,8 +179,12 @@ static void recording_take_request(struct recording *recording)
 
 static bool recording_should_end(const struct recording *recording)
 {
+    bool has_crash_to_dump = recording->plan->triggers->last_bytes && recording->crashed_pid;
     /* It is for a launched program to say what Ctrl-C means, but not for those it leaves behind. */
     return (recording->was_interrupted && !recording->session->launched) ||
+           triggers_are_done(recording->triggers) ||
+           (has_crash_to_dump &&
+            !map_get(&recording->session->processes, recording->crashed_pid)) ||
            (recording->deadline_ns && monotonic_ns() >= recording->deadline_ns);
 }
 
@@ -171,6 +213,22 @@ static void recording_follow(struct recording *recording)
     }
 }
 
+static void recording_warn(struct recording *recording)
+{
+    struct session *session = recording->session;
+    const struct run_facts *run = &recording->catalog.run;
+    session_warn_at_end(session, run->jump_events || run->trap_events);
+    ARRAY_EACH(warning, filter_warnings(recording->filter))
+        tracing_warn(&session->tracing, "%s", *warning);
+
+    SCOPED_ARRAY struct strings warnings = {0};
+    triggers_warn(recording->triggers, &warnings);
+    ARRAY_EACH(warning, &warnings) {
+        tracing_warn(&session->tracing, "%s", *warning);
+        free((char *)*warning);
+    }
+}
+
 static void recording_finish(struct recording *recording)
 {
     struct session *session = recording->session;
@@ -178,11 +236,8 @@ static void recording_finish(struct recording *recording)
     run->ending = session->has_wait_status ? RUN_EXITED : RUN_DETACHED;
     recorder_drain(session->tracing.recorder, DRAIN_ALL_RINGS);
     filter_sink_finish(recording->filter);
-    if (!session->has_failed) {
-        session_warn_at_end(session, run->jump_events || run->trap_events);
-        ARRAY_EACH(warning, filter_warnings(recording->filter))
-            tracing_warn(&session->tracing, "%s", *warning);
-    }
+    if (!session->has_failed)
+        recording_warn(recording);
 
     /* If the live tree's pipe has closed, the front end knows why. */
     struct error error;

@@ -1,7 +1,7 @@
 /*
  * A recording: what the holder does for `run` and `record`.
  *
- *     session -> filter -> writer -> a trace file, or a pipe to the live tree
+ *     session -> triggers and the filter -> writer -> a trace file, or a pipe to the live tree
  */
 #pragma once
 
@@ -9,6 +9,7 @@
 #include "tracer/planning/options.h"
 #include "tracer/recording/holder.h"
 #include "tracer/session/options.h"
+#include "tracer/triggers/options.h"
 #include "tracer/values/captures.h"
 
 struct recording_plan {
@@ -17,6 +18,7 @@ struct recording_plan {
     const struct process_options *processes;
     const struct probe_options *probing;
     const struct value_options *values;
+    const struct trigger_options *triggers;
     const struct filter_options *filters;
 
     /* The trace file; or NULL, and then a pipe, of which the holder closes the reading end. */

@@ -84,10 +84,11 @@ static const char *task_name_code(void *owner, uint64_t address)
     return task->space ? space_name_code(task->space, address) : NULL;
 }
 
-void session_record_to(struct session *session, struct sink *sink)
+void session_record_to(struct session *session, struct sink *sink, bool orders_by_time)
 {
     struct tracing *tracing = &session->tracing;
     struct run_facts *run = &tracing->catalog->run;
+    (void)orders_by_time;
     event_clock_init(&tracing->clock, event_clock_best_source());
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -97,8 +98,10 @@ void session_record_to(struct session *session, struct sink *sink)
         run->jump_cost_ps = (uint64_t)(probe_cost_measure(&tracing->clock) * PICOSECONDS_PER_NS);
     tracing->handler_return_event = catalog_add_event(
         tracing->catalog, (struct event_role){.role = ROLE_RETURN_SITE, .function = NO_FUNCTION});
-    tracing->recorder = recorder_create(
-        &(struct recorder_options){tracing->catalog, &tracing->clock, sink, task_name_code});
+    tracing->recorder = recorder_create(&(struct recorder_options){.catalog = tracing->catalog,
+                                                                   .clock = &tracing->clock,
+                                                                   .sink = sink,
+                                                                   .name_code = task_name_code});
 }
 
 static void session_serve_task(struct session *session, struct task *task, struct stop stop)

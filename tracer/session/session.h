@@ -85,7 +85,7 @@ struct session *session_create(const struct session_options *options, struct err
 void session_destroy(struct session *session);
 
 /* Says where events go. Call it once, before the first process. */
-void session_record_to(struct session *session, struct sink *sink);
+void session_record_to(struct session *session, struct sink *sink, bool orders_by_time);
 
 /* Returns with the program stopped before its first instruction; the next turn lets it run. */
 MUST_CHECK bool session_launch(struct session *session, char *const *command,

@@ -1,0 +1,1 @@
+calltap_folder(triggers USES filters values)
