@@ -12,6 +12,10 @@
 enum {
     FEW_ESCAPING = 16
 };
+/* A longer chain of tail jumps through unprobed functions is left to late arming. */
+enum {
+    MOST_UNPROBED_JUMPS = 2
+};
 
 static const char *const never_returning[] = {
     "abort",           "exit",
@@ -86,13 +90,42 @@ static void add_call_by_name(const struct caller *caller, const struct site *sit
             add_return_site(
                 caller, site, owner,
                 (struct return_site){.callee = callee->registration, .is_landing = is_setjmp});
-    } else if (callee->may_be_probed && proposal_is_dense(caller->proposal)) {
+    } else if (callee->may_be_probed &&
+               (caller->proposal->arming == ARMING_FULL || proposal_is_dense(caller->proposal))) {
         add_return_site(caller, site, NO_TARGET, (struct return_site){0});
     }
     if (is_setjmp && !callee->registration && site->may_return)
         proposal_add(caller->proposal, site->file_address + site->length, RANK_LANDING, NO_TARGET,
                      registry_mark_probe(caller->proposal->planner, ROLE_LANDING,
                                          (struct recipe){0}, false));
+}
+
+/* Whether an unprobed function may end in a probed one that escapes, and so with its caller's site.
+ */
+static bool may_jump_to_escape(const struct caller *caller, const struct function *function,
+                               int jumps_left)
+{
+    struct proposal *proposal = caller->proposal;
+    struct function_sites sites = analysis_sites(proposal->analysis, function);
+    ARRAY_EACH(site, &sites) {
+        if (site->kind == SITE_INDIRECT_TAIL_JUMP)
+            return true;
+        if (site->kind != SITE_TAIL_JUMP && site->kind != SITE_CONDITIONAL_TAIL_JUMP)
+            continue;
+        const struct import *import = module_import_at_plt(proposal->module, site->target);
+        const struct callee *callee =
+            import ? library_calls_to_import(caller->calls, import) : NULL;
+        if (callee && (callee->may_be_probed || callee->registration))
+            return true;
+        const struct function *next =
+            module_function_at(proposal->module, proposal->choice->source, site->target);
+        const struct function_state *state = next ? proposal_state(proposal, next) : NULL;
+        if (state &&
+            (state->is_probed ? state->may_escape
+                              : jumps_left && may_jump_to_escape(caller, next, jumps_left - 1)))
+            return true;
+    }
+    return false;
 }
 
 static void add_direct(const struct caller *caller, const struct site *site)
@@ -110,6 +143,9 @@ static void add_direct(const struct caller *caller, const struct site *site)
     const struct function_state *state = proposal_state(proposal, function);
     if (!state->is_probed) {
         add_call_by_name(caller, site, library_calls_to_function(caller->calls, function));
+        if (proposal->arming == ARMING_FULL &&
+            may_jump_to_escape(caller, function, MOST_UNPROBED_JUMPS))
+            add_return_site(caller, site, NO_TARGET, (struct return_site){0});
     } else if (state->may_escape) {
         const struct target *target = &proposal->selection->targets.items[state->target];
         add_return_site(
@@ -191,7 +227,8 @@ static void add_indirect(const struct caller *caller, const struct site *site, b
     }
     if (!site->target && wants_libraries)
         add_calls_through_register(caller, site);
-    if (proposal->escaping_count && proposal_is_dense(proposal))
+    if (proposal->arming == ARMING_FULL ||
+        (proposal->escaping_count && proposal_is_dense(proposal)))
         add_return_site(caller, site, NO_TARGET, (struct return_site){0});
 }
 
@@ -214,8 +251,8 @@ void proposal_add_calls(struct proposal *proposal)
 {
     SCOPED(library_calls_deinit) struct library_calls calls = {.proposal = proposal};
     bool wants_libraries = library_calls_are_wanted(&calls);
-    bool sweeps =
-        wants_libraries || proposal->escaping_count > FEW_ESCAPING || proposal_is_dense(proposal);
+    bool sweeps = wants_libraries || proposal->arming == ARMING_FULL ||
+                  proposal->escaping_count > FEW_ESCAPING || proposal_is_dense(proposal);
     if (!sweeps && !proposal->probed_count)
         return;
 

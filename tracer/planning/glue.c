@@ -125,13 +125,13 @@ static bool is_mangled(const struct function *function)
     return function->linkage_name && name_is_mangled(function->linkage_name);
 }
 
-bool function_is_go(const struct module *module, const struct function *function)
+bool function_is_go(struct module *module, const struct function *function)
 {
-    const char *name = function->linkage_name;
-    if (function->language == LANGUAGE_GO)
-        return true;
-    return function->language == LANGUAGE_UNKNOWN && module_facts(module)->is_go && name &&
-           memchr(name, '.', name_stem_length(name));
+    /* Go's linker writes no .eh_frame, so what has an FDE there came in through cgo. */
+    return function->language == LANGUAGE_GO ||
+           (module_facts(module)->is_go && function->language != LANGUAGE_C &&
+            function->language != LANGUAGE_CPP &&
+            !module_frame_span_at(module, function->entry).end);
 }
 
 static enum glue_kind glue_of_go(const struct glue *glue, const struct function *function)
@@ -139,7 +139,8 @@ static enum glue_kind glue_of_go(const struct glue *glue, const struct function 
     const char *name = function->linkage_name ? function->linkage_name : "";
     if (glue->is_old_go)
         return GLUE_OLD_GO;
-    if (!strchr(name, '.') || strstr(name, ".abi0") || name_list_has(go_assembly_names, name))
+    if (function->language == LANGUAGE_ASSEMBLY || !strchr(name, '.') || strstr(name, ".abi0") ||
+        name_list_has(go_assembly_names, name))
         return GLUE_GO_ASSEMBLY;
     return name_list_has(go_run_time_names, name) ? GLUE_GO_RUN_TIME : GLUE_NONE;
 }

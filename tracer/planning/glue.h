@@ -55,4 +55,4 @@ bool glue_is_import(const char *name);
 bool glue_is_copied(struct module *module, const struct function *function);
 
 /* Whether it runs on a goroutine's stack, with `g` in r14. */
-bool function_is_go(const struct module *module, const struct function *function);
+bool function_is_go(struct module *module, const struct function *function);

@@ -14,7 +14,7 @@ struct callee {
     const char *linkage_name;
     /* NULL unless it is a selected library call. */
     struct registration *registration;
-    /* It is defined in a module that has probed functions. */
+    /* Its implementation is probed, or is not known. */
     bool may_be_probed;
 };
 

@@ -153,7 +153,7 @@ struct selection *planner_select(struct planner *planner, struct module *module,
         selection_key(planner, module, planner_standing(planner, module, program), program);
     struct selection *selection = map_get(&record->selections, key);
     if (!selection) {
-        selection = selection_create(planner, record, program);
+        selection = selection_create(planner, record, program, ARMING_THRIFTY);
         map_put(&record->selections, key, selection);
     }
     return selection;

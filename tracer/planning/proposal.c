@@ -73,10 +73,12 @@ uint64_t proposal_find_landmark(const struct proposal *proposal, const char *lin
     if (module_find_symbol(module, linkage_name, &symbol))
         return symbol.kind == SYMBOL_FUNCTION ? symbol.file_address : 0;
 
-    /* A stripped program that holds its run-time may have names in a debug file, or in Go's table. */
+    /* A stripped program that holds its run-time may have names in a debug file, or in Go's table.
+     */
     const struct module_facts *facts = module_facts(module);
     SCOPED_ARRAY struct function_list found = {0};
-    if (!facts->has_symbol_table && proposal->choice->functions.count && (facts->is_go || module_is_static_program(module)))
+    if (!facts->has_symbol_table && proposal->choice->functions.count &&
+        (facts->is_go || module_is_static_program(module)))
         module_find_functions(module, proposal->choice->source, linkage_name, &found);
     return found.count ? found.items[0]->entry : 0;
 }

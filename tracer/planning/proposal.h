@@ -36,6 +36,7 @@ struct proposal {
     const struct program *program;
     struct standing standing;
     const struct choice *choice;
+    enum arming arming;
     struct selection *selection;
 
     struct probes probes;

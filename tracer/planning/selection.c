@@ -1,6 +1,12 @@
 #include "tracer/planning/code_search.h"
 #include "tracer/planning/proposal.h"
 
+/* Below either of these, a new plan for each missed return site is the cheaper way. */
+enum {
+    FEW_MISSES = 8,
+    FEW_PROBES = 500
+};
+
 struct analysis *record_analysis(struct module_record *record, enum function_source source)
 {
     if (!record->analyses[source]) {
@@ -11,7 +17,7 @@ struct analysis *record_analysis(struct module_record *record, enum function_sou
 }
 
 struct selection *selection_create(struct planner *planner, struct module_record *record,
-                                   const struct program *program)
+                                   const struct program *program, enum arming arming)
 {
     struct standing standing = planner_standing(planner, record->module, program);
     struct proposal proposal = {
@@ -21,11 +27,18 @@ struct selection *selection_create(struct planner *planner, struct module_record
         .program = program,
         .standing = standing,
         .choice = choice_for_module(planner, record->module, standing),
+        .arming = arming,
         .selection = NEW(struct selection),
     };
     struct selection *selection = proposal.selection;
-    *selection =
-        (struct selection){.planner = planner, .record = record, .source = proposal.choice->source};
+    *selection = (struct selection){
+        .planner = planner,
+        .record = record,
+        .source = proposal.choice->source,
+        .program = *program,
+    };
+    selection->program.modules = (struct modules){0};
+    ARRAY_APPEND(&selection->program.modules, program->modules.items, program->modules.count);
 
     bool is_waiting = program->is_starting && record->module == program->executable &&
                       standing.is_own && planner->selects_all &&
@@ -48,6 +61,9 @@ void selection_destroy(struct selection *selection)
     for (size_t i = 0; i < COUNT_OF(selection->plans); i++)
         if (selection->plans[i])
             plan_destroy(selection->plans[i]);
+    if (selection->fully_armed)
+        selection_destroy(selection->fully_armed);
+    ARRAY_FREE(&selection->program.modules);
     ARRAY_FREE(&selection->targets);
     ARRAY_FREE(&selection->probes);
     ARRAY_FREE(&selection->owners);
@@ -101,6 +117,22 @@ bool selection_return_site(struct selection *selection, uint64_t file_address, s
         (struct return_site){.is_go = caller && function_is_go(module, caller)});
     probe->file_address = file_address;
     return true;
+}
+
+void selection_add_likely_return_sites(struct selection *selection, struct probes *probes)
+{
+    if (++selection->misses < FEW_MISSES ||
+        selection->probes.count + selection->misses < FEW_PROBES)
+        return;
+    if (!selection->fully_armed)
+        selection->fully_armed = selection_create(selection->planner, selection->record,
+                                                  &selection->program, ARMING_FULL);
+    const struct addresses *armed = &selection->return_sites;
+    ARRAY_EACH(probe, &selection->fully_armed->probes) {
+        if (probe->kind == PROBE_RETURN_SITE &&
+            ARRAY_RANK(armed, probe->file_address) == ARRAY_RANK(armed, probe->file_address - 1))
+            ARRAY_PUSH(probes, *probe);
+    }
 }
 
 bool selection_function_at(const struct selection *selection, uint64_t file_address,

@@ -54,6 +54,13 @@ const struct addresses *selection_watched(const struct selection *selection, enu
 bool selection_return_site(struct selection *selection, uint64_t file_address, struct probe *probe);
 
 /*
+ * To be called after each such miss. Once a module that is slow to plan has had several, this
+ * appends the probes of all the sites that may yet be missed, so that one new plan arms them all.
+ * Some may be armed already in the caller's process.
+ */
+void selection_add_likely_return_sites(struct selection *selection, struct probes *probes);
+
+/*
  * For frames that are open on attach: the catalog's function whose code holds `file_address`, and
  * the library call that returns to it. False if there is none, or if it is not probed.
  */

@@ -89,6 +89,10 @@ struct selection {
     ARRAY(uint32_t) owners;
     struct addresses entries, return_sites;
     bool has_calls, uses_gs, is_accounted;
+    /* For arming return sites late: what it was made for, the misses so far, and the rest. */
+    struct program program;
+    size_t misses;
+    struct selection *fully_armed;
     /* The plans with no extras: with jumps, and with traps only. */
     struct plan *plans[2];
 };
@@ -99,6 +103,13 @@ struct standing planner_standing(struct planner *planner, struct module *module,
 
 struct analysis *record_analysis(struct module_record *record, enum function_source source);
 
+enum arming {
+    /* Where that costs next to nothing while the program runs. */
+    ARMING_THRIFTY,
+    /* Every return site that an escape may lead to. */
+    ARMING_FULL,
+};
+
 struct selection *selection_create(struct planner *planner, struct module_record *record,
-                                   const struct program *program);
+                                   const struct program *program, enum arming arming);
 void selection_destroy(struct selection *selection);

@@ -21,26 +21,37 @@
 
 volatile int notes, on = 1;
 
-KEEP void note(int x) { notes += x; }
+KEEP void note(int x)
+{
+    notes += x;
+}
 
-void report(int is_wanted) {
-    if (__builtin_expect(!is_wanted, 1)) return;
+void report(int is_wanted)
+{
+    if (__builtin_expect(!is_wanted, 1))
+        return;
     note(1);
-    for (int i = 0; i < on; i++) printf("%d %d %d %d\n", notes, notes, notes, notes);
-    for (int i = 0; i < on; i++) printf("%d %d %d %d\n", on, on, on, notes);
-    for (int i = 0; i < on; i++) printf("%d %d %d %d\n", on, notes, on, notes);
+    for (int i = 0; i < on; i++)
+        printf("%d %d %d %d\n", notes, notes, notes, notes);
+    for (int i = 0; i < on; i++)
+        printf("%d %d %d %d\n", on, on, on, notes);
+    for (int i = 0; i < on; i++)
+        printf("%d %d %d %d\n", on, notes, on, notes);
     note(2);
 }
 
 void (*volatile whole)(int) = report;
 
-KEEP void once(void) {
+KEEP void once(void)
+{
     report(on);
     whole(1);
     whole(0);
 }
 
-int main(void) {
-    for (int i = 0; i < 100; i++) once();
+int main(void)
+{
+    for (int i = 0; i < 100; i++)
+        once();
     return 0;
 }

@@ -14,7 +14,8 @@ int atoi(const char *text);
 
 volatile int rounds = 100;
 
-int main(void) {
+int main(void)
+{
     size_t sum = 0;
     for (int i = 0; i < rounds; i++) {
         sum += strlen("seven!!");

@@ -20,15 +20,21 @@
 
 #define KEEP __attribute__((noinline, noipa))
 
-KEEP int twice(int x) { return 2 * x; }
+KEEP int twice(int x)
+{
+    return 2 * x;
+}
 
-KEEP int greet(int count) {
+KEEP int greet(int count)
+{
     int doubled = twice(count);
     return puts("hi") >= 0 ? doubled + 3 : 0;
 }
 
-int main(void) {
+int main(void)
+{
     int sum = 0;
-    for (int i = 0; i < 100; i++) sum += greet(2);
+    for (int i = 0; i < 100; i++)
+        sum += greet(2);
     return sum != 700;
 }

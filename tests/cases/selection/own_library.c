@@ -21,19 +21,33 @@ size_t own_measure(const char *text);
 
 #ifdef LIBRARY
 
-size_t own_length(const char *text) { return strlen(text); }
-size_t own_measure(const char *text) { return own_length(text); }
+size_t own_length(const char *text)
+{
+    return strlen(text);
+}
+size_t own_measure(const char *text)
+{
+    return own_length(text);
+}
 
 #else
 
 volatile int farewells;
 
-KEEP void farewell(void) { farewells++; }
-KEEP size_t forward(const char *text) { return own_measure(text); }
+KEEP void farewell(void)
+{
+    farewells++;
+}
+KEEP size_t forward(const char *text)
+{
+    return own_measure(text);
+}
 
-int main(void) {
+int main(void)
+{
     size_t sum = atexit(farewell);
-    for (int i = 0; i < 100; i++) sum += forward("four");
+    for (int i = 0; i < 100; i++)
+        sum += forward("four");
     return sum != 400;
 }
 

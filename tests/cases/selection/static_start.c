@@ -13,4 +13,7 @@
 
 const char *volatile word = "four";
 
-int main(void) { _exit(strlen(word)); }
+int main(void)
+{
+    _exit(strlen(word));
+}

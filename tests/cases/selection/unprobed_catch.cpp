@@ -20,28 +20,42 @@
 jmp_buf back;
 volatile int count;
 
-KEEP void seen_throw() { throw 1; }
-KEEP void seen_jump() { longjmp(back, 1); }
-KEEP void seen_later() { count++; }
+KEEP void seen_throw()
+{
+    throw 1;
+}
+KEEP void seen_jump()
+{
+    longjmp(back, 1);
+}
+KEEP void seen_later()
+{
+    count++;
+}
 
-KEEP void go_deep() {
+KEEP void go_deep()
+{
     volatile char room[4096];
     room[0] = 1;
     seen_later();
     count += room[0];
 }
 
-KEEP void once() {
+KEEP void once()
+{
     try {
         seen_throw();
     } catch (int) {
     }
     go_deep();
-    if (!setjmp(back)) seen_jump();
+    if (!setjmp(back))
+        seen_jump();
     go_deep();
 }
 
-int main() {
-    for (int i = 0; i < 100; i++) once();
+int main()
+{
+    for (int i = 0; i < 100; i++)
+        once();
     return 0;
 }

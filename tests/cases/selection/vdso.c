@@ -12,7 +12,8 @@
 #include <sys/time.h>
 #include <time.h>
 
-int main(void) {
+int main(void)
+{
     struct timeval coarse;
     struct timespec fine;
     for (int i = 0; i < 100; i++) {
