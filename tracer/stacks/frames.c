@@ -74,10 +74,19 @@ struct event *thread_emit(struct recorded_thread *thread, enum event_kind kind,
         recorder_flush(recorder);
 
     struct event *event = &recorder->events[recorder->event_count++];
-    *event = thread_blank_event(thread);
-    event->kind = kind;
-    event->payload = payload.data;
-    event->payload_size = payload.size;
+    *event = (struct event){
+        .time_ns = thread->now_ns,
+        .payload = payload.data,
+        .depth = call_stack_depth(thread->stack),
+        .payload_size = payload.size,
+        .kind = kind,
+        .flags = thread->stack->kind == STACK_HOME ? 0 : EVENT_ON_COROUTINE,
+        .stack = thread->stack->index,
+        .thread = thread->index,
+        .image = thread->process->image,
+        .pid = thread->pid,
+        .tid = thread->tid,
+    };
     return event;
 }
 
@@ -136,7 +145,7 @@ void thread_close_frame(struct recorded_thread *thread, enum event_how how,
     struct event *event = thread_emit(thread, EVENT_EXIT, payload);
     event->function = frame->function;
     event->how = how;
-    event_set_duration(event, frame, stack->stopped_ns);
+    event_set_duration(event, thread->now_ns, frame, stack->stopped_ns);
 }
 
 void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum event_how how)

@@ -1,19 +1,14 @@
 /*
  * What a raw event does to a thread's stack.
  *
- * The hot loop takes the plain cases: a call just under the innermost frame, and that frame's own
- * return. The general path below takes every case, those too, and gives the same events.
+ * This is the general path, which takes every case. The plain ones also have shortcuts.
  */
 #include "tracer/events/raw_event.h"
 #include "tracer/stacks/recording.h"
 #include "tracer/values/payloads.h"
 
 enum {
-    /* Code that loops by tail calls would nest for ever. From here on, one replaces its caller. */
-    DEEPEST_TAIL_CALL = 1 << 18,
     LARGEST_GOROUTINE_STACK = 1 << 30,
-    /* As a shortcut's function: the hot loop must leave the end of a call to the general path. */
-    NO_FRAME_MATCHES = INT32_MAX,
 };
 
 /* Above every address, so that a goroutine's position is never taken for another stack's. */
@@ -254,12 +249,6 @@ static void match_inline(struct recorded_thread *thread, const struct sighting *
     thread_emit_inline(thread, sighting->role.function, sighting->payload);
 }
 
-static void count_taken(struct recorder *recorder, uint64_t count)
-{
-    struct run_facts *run = &recorder->catalog->run;
-    *(recorder->by_trap ? &run->trap_events : &run->jump_events) += count;
-}
-
 static void match_sighting(struct recorded_thread *thread, struct sighting *sighting)
 {
     switch (sighting->role.role) {
@@ -267,16 +256,17 @@ static void match_sighting(struct recorded_thread *thread, struct sighting *sigh
     case ROLE_PIECE_ENTRY:
         match_entry(thread, sighting);
         thread->is_signalled = false;
-        count_taken(thread->recorder, 1);
+        recorder_count_taken(thread->recorder, 1);
         break;
     case ROLE_RETURN:
         match_return(thread, sighting);
-        count_taken(thread->recorder, 1);
+        recorder_count_taken(thread->recorder, 1);
         break;
     case ROLE_RETURN_SITE:
         /* A site is passed whenever its call returns; by a jump, that counts if it ends a call. */
         sighting->position -= sizeof(uint64_t);
-        count_taken(thread->recorder, match_return(thread, sighting) || thread->recorder->by_trap);
+        recorder_count_taken(thread->recorder,
+                             match_return(thread, sighting) || thread->recorder->by_trap);
         break;
     case ROLE_UNWATCHED:
         match_unwatched(thread, sighting);
@@ -299,46 +289,6 @@ static void match_sighting(struct recorded_thread *thread, struct sighting *sigh
     thread_release_empty_stack(thread);
 }
 
-static enum shortcut_kind shortcut_for(struct recorder *recorder, const struct event_role *role)
-{
-    if (role->function == NO_FUNCTION)
-        return role->role == ROLE_RETURN_SITE && !role->on_goroutine ? SHORTCUT_RETURN_SITE
-                                                                     : SHORTCUT_NONE;
-
-    const struct function_notes *notes = recorder_use_function(recorder, role->function);
-    if (role->on_goroutine)
-        return SHORTCUT_NONE;
-    if (role->role == ROLE_ENTRY)
-        return notes->has_code_pointers[PAYLOAD_ARGUMENTS] ? SHORTCUT_NONE : SHORTCUT_ENTRY;
-    if (role->role == ROLE_RETURN)
-        return SHORTCUT_RETURN;
-    return role->role == ROLE_RETURN_SITE ? SHORTCUT_RETURN_SITE : SHORTCUT_NONE;
-}
-
-/* Whether the role's payload is, as it stands, a result of its function that needs no look. */
-static bool has_plain_result(struct recorder *recorder, const struct event_role *role)
-{
-    struct bytes own = catalog_function(recorder->catalog, role->function)->description;
-    return (!role->description.size || bytes_equal(role->description, own)) &&
-           !recorder_use_function(recorder, role->function)->has_code_pointers[PAYLOAD_RESULT];
-}
-
-static void prepare_shortcut(struct recorder *recorder, uint32_t event)
-{
-    while (recorder->shortcuts.count <= event)
-        ARRAY_PUSH(&recorder->shortcuts, (struct shortcut){0});
-    struct shortcut *shortcut = &recorder->shortcuts.items[event];
-    if (shortcut->kind != SHORTCUT_UNSEEN)
-        return;
-
-    /* Completing a function may add roles, and so move them. */
-    struct event_role role = recorder->catalog->roles.items[event];
-    *shortcut = (struct shortcut){role.function, shortcut_for(recorder, &role)};
-    if (shortcut->kind >= SHORTCUT_RETURN &&
-        (role.function == NO_FUNCTION || !has_plain_result(recorder, &role)))
-        shortcut->function = NO_FRAME_MATCHES;
-}
-
 /* False if the event must wait until the process's threads are merged. */
 static bool match_event(struct recorded_thread *thread, const struct raw_event *raw)
 {
@@ -347,7 +297,7 @@ static bool match_event(struct recorded_thread *thread, const struct raw_event *
         thread_lose(thread, 1);
         return true;
     }
-    prepare_shortcut(recorder, raw->event);
+    recorder_prepare_shortcut(recorder, raw->event);
     struct sighting sighting = {
         .role = recorder->catalog->roles.items[raw->event],
         .position = raw->stack_pointer,
@@ -368,82 +318,13 @@ static bool match_event(struct recorded_thread *thread, const struct raw_event *
     return true;
 }
 
-/*
- * Hot path: a few nanoseconds an event, with everything in locals. It returns at the first record
- * that it cannot take, or when the batch is full.
- */
-static void match_plain_events(struct recorded_thread *thread, struct bytes *records)
-{
-    struct recorder *recorder = thread->recorder;
-    struct call_stack *stack = thread->stack;
-    const struct event_clock clock = recorder->clock;
-    const struct shortcut *shortcuts = recorder->shortcuts.items;
-    const size_t shortcut_count = recorder->shortcuts.count;
-    const struct event blank = thread_blank_event(thread);
-    struct event *event = recorder->events + recorder->event_count;
-    struct frame *frames = stack->frames.items;
-    const size_t deepest = LESSER(stack->frames.capacity - 1, DEEPEST_TAIL_CALL);
-    const size_t shallowest = stack->kind != STACK_HOME;
-    size_t depth = call_stack_depth(stack);
-    uint64_t now = thread->now_ns;
-    struct bytes rest = *records, after = rest;
-    struct raw_event raw;
-
-    for (; event < recorder->events + BATCH_EVENTS && raw_event_take(&after, &raw); rest = after) {
-        if (UNLIKELY(raw.event >= shortcut_count))
-            break;
-        struct shortcut shortcut = shortcuts[raw.event];
-        struct frame *top = &frames[depth];
-        uint64_t below = top->position - raw.stack_pointer;
-        uint64_t time = event_clock_ns(&clock, raw.ticks);
-        time = GREATER(time, now);
-        *event = blank;
-        event->time_ns = time;
-        event->function = shortcut.function;
-        event->payload = raw.payload.data;
-        event->payload_size = raw.payload.size;
-
-        if (shortcut.kind == SHORTCUT_ENTRY) {
-            if (UNLIKELY(below >= STACK_NEAR || (!below && top->flags > FRAME_CHAINED) ||
-                         depth >= deepest))
-                break;
-            uint32_t flags = !below && depth ? FRAME_CHAINED : 0;
-            top[1] = (struct frame){raw.stack_pointer, shortcut.function, flags, time,
-                                    stack->stopped_ns};
-            event->depth = depth++;
-        } else {
-            if (shortcut.kind == SHORTCUT_RETURN_SITE)
-                below += sizeof(uint64_t);
-            else if (UNLIKELY(shortcut.kind != SHORTCUT_RETURN))
-                break;
-            if (below - 1 < STACK_NEAR - 1 && shortcut.kind == SHORTCUT_RETURN_SITE)
-                continue;
-            if (UNLIKELY(below || top->function != shortcut.function || top->flags ||
-                         depth <= shallowest))
-                break;
-            event->kind = EVENT_EXIT;
-            event->depth = --depth;
-            event_set_duration(event, top, stack->stopped_ns);
-        }
-        now = time;
-        event++;
-    }
-
-    size_t count = event - recorder->events;
-    count_taken(recorder, count - recorder->event_count);
-    recorder->event_count = count;
-    stack->frames.count = depth + 1;
-    thread->now_ns = now;
-    *records = rest;
-}
-
 void thread_match(struct recorded_thread *thread, struct bytes *records)
 {
     struct recorder *recorder = thread->recorder;
     for (;;) {
         if (thread->whereabouts == WHEREABOUTS_KNOWN && !thread->is_signalled &&
             !recorder->by_trap && thread->stack->kind != STACK_GOROUTINE)
-            match_plain_events(thread, records);
+            thread_take_shortcuts(thread, records);
         if (recorder->event_count == BATCH_EVENTS) {
             recorder_flush(recorder);
             continue;

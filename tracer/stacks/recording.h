@@ -3,16 +3,18 @@
  *
  *     recorder.c  the session's notices      draining.c  rings, and their order in time
  *     matching.c  what a raw event does      places.c    which stack a thread is on
- *     frames.c    opening and closing calls, and the events that say so
+ *     frames.c    opening and closing calls  shortcuts.c the hot loop
  */
 #pragma once
 
 #include "tracer/stacks/call_stack.h"
 #include "tracer/stacks/recorder.h"
 
-/* A batch stays in the first-level cache on its way to the sink. */
 enum {
-    BATCH_EVENTS = 128
+    /* A batch stays in the first-level cache on its way to the sink. */
+    BATCH_EVENTS = 128,
+    /* Code that loops by tail calls would nest for ever. From here on, one replaces its caller. */
+    DEEPEST_TAIL_CALL = 1 << 18,
 };
 
 /* What the hot loop may do with an event id. */
@@ -123,21 +125,6 @@ static inline void thread_advance(struct recorded_thread *thread, uint64_t ticks
     thread->now_ns = GREATER(thread->now_ns, time);
 }
 
-/* An enter with all that comes from the thread and its stack. */
-static inline struct event thread_blank_event(const struct recorded_thread *thread)
-{
-    return (struct event){
-        .time_ns = thread->now_ns,
-        .depth = call_stack_depth(thread->stack),
-        .flags = thread->stack->kind == STACK_HOME ? 0 : EVENT_ON_COROUTINE,
-        .stack = thread->stack->index,
-        .thread = thread->index,
-        .image = thread->process->image,
-        .pid = thread->pid,
-        .tid = thread->tid,
-    };
-}
-
 /* frames.c. Each acts at the thread's `now_ns`, and on its current stack. */
 
 /* Completes a function's catalog entry if this is its first use. */
@@ -162,10 +149,10 @@ void thread_close_frame(struct recorded_thread *thread, enum event_how how,
 void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum event_how how);
 
 /* The end of a call's life, shared by the hot loop and the general path. */
-static inline void event_set_duration(struct event *event, const struct frame *frame,
-                                      uint64_t stack_stopped_ns)
+static inline void event_set_duration(struct event *event, uint64_t now_ns,
+                                      const struct frame *frame, uint64_t stack_stopped_ns)
 {
-    uint64_t elapsed = event->time_ns - frame->entered_ns;
+    uint64_t elapsed = now_ns - frame->entered_ns;
     uint64_t stopped = stack_stopped_ns - frame->stopped_before_ns;
     event->stopped_ns = LESSER(stopped, elapsed);
     event->duration_ns = elapsed - event->stopped_ns;
@@ -204,6 +191,20 @@ void thread_abandon_shared_stacks(struct recorded_thread *thread);
 
 /* Gives a forked child the open calls of the parent's thread, and of its parked coroutines. */
 void thread_inherit_stacks(struct recorded_thread *child, const struct recorded_thread *parent);
+
+static inline void recorder_count_taken(struct recorder *recorder, uint64_t count)
+{
+    struct run_facts *run = &recorder->catalog->run;
+    *(recorder->by_trap ? &run->trap_events : &run->jump_events) += count;
+}
+
+/* shortcuts.c */
+
+/* Lets the hot loop take this event id from now on, if it is a plain one. */
+void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event);
+
+/* Uses up records until one needs the general path, or the batch is full. */
+void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records);
 
 /* matching.c */
 

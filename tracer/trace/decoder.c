@@ -8,7 +8,7 @@ void decoder_deinit(struct decoder *decoder)
         ARRAY_FREE(&stack->frames);
     ARRAY_FREE(&decoder->stacks);
     ARRAY_FREE(&decoder->threads);
-    *decoder = (struct decoder){0};
+    memset(decoder, 0, sizeof(*decoder));
 }
 
 /* Leaves the current stack, which remembers who was on it. */
@@ -50,6 +50,12 @@ void decoder_begin(struct decoder *decoder, struct bytes body, size_t function_c
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         decoder->columns[column] = protobuf_find(body, column + 1).bytes;
+    decoder->has_changes = decoder->columns[COLUMN_LENGTHS].size;
+    if (decoder->has_changes) {
+        decoder->history = (struct history){0};
+        if (!decoder->columns[COLUMN_CHANGES].size)
+            decoder->columns[COLUMN_CHANGES].data = body.data;
+    }
     decoder->function_count = function_count;
     decoder->enter_flags = enter_flags;
     stack_leave(decoder);
@@ -76,17 +82,48 @@ static inline bool take_number(struct bytes *column, uint64_t *number)
     return is_whole;
 }
 
-static inline bool take_payload(struct bytes *column, uint64_t size, struct event *event)
+/* The event has its kind and function, and there is room for any payload. */
+static inline bool take_payload(struct decoder *decoder, uint64_t size, struct event *event)
 {
-    if (UNLIKELY(size > column->size || size > UINT16_MAX))
+    struct bytes *columns = decoder->columns;
+    if (!size)
+        return true;
+    if (UNLIKELY(size > UINT16_MAX))
         return false;
-    event->payload = column->data;
     event->payload_size = size;
-    if (size) {
-        column->data += size;
-        column->size -= size;
+
+    if (decoder->has_changes) {
+        uint8_t *payload = decoder->payloads + decoder->payloads_used;
+        uint16_t slot = history_slot(event->function, event->kind == EVENT_EXIT);
+        event->payload = payload;
+        decoder->payloads_used += size;
+        struct bytes lengths = columns[COLUMN_LENGTHS], changes = columns[COLUMN_CHANGES];
+        bool is_whole =
+            changes_decode(decoder->history.words[slot], &lengths, &changes, payload, size);
+        columns[COLUMN_LENGTHS] = lengths;
+        columns[COLUMN_CHANGES] = changes;
+        return is_whole;
     }
+    if (UNLIKELY(size > columns[COLUMN_PAYLOADS].size))
+        return false;
+    event->payload = columns[COLUMN_PAYLOADS].data;
+    columns[COLUMN_PAYLOADS].data += size;
+    columns[COLUMN_PAYLOADS].size -= size;
     return true;
+}
+
+/* A call's event stands even if its payload is missing, so that the calls still nest. */
+static inline void add_payload(struct decoder *decoder, uint64_t size, struct event *event)
+{
+    if (UNLIKELY(!take_payload(decoder, size, event))) {
+        event->payload_size = 0;
+        decoder->is_malformed = true;
+    }
+}
+
+static inline bool has_room(const struct decoder *decoder)
+{
+    return decoder->payloads_used <= UINT16_MAX && !decoder->is_malformed;
 }
 
 static bool stack_grow(struct decoder *decoder, struct decoded_stack *stack)
@@ -148,11 +185,12 @@ static struct event *take_short_operations(struct decoder *decoder, struct event
 {
     struct bytes operations = decoder->columns[COLUMN_OPERATIONS];
     struct bytes times = decoder->columns[COLUMN_TIMES];
-    struct bytes payloads = decoder->columns[COLUMN_PAYLOADS];
     struct decoded_stack *stack = &decoder->stacks.items[decoder->next.stack];
     uint64_t time = decoder->next.time_ns, stopped = decoder->stopped_ns;
 
-    for (; event < end && operations.size && (*operations.data & 3) != FORM_LONG; event++) {
+    for (;
+         event < end && operations.size && (*operations.data & 3) != FORM_LONG && has_room(decoder);
+         event++) {
         uint64_t first, elapsed, size = 0;
         bool is_sound = take_number(&operations, &first) && take_number(&times, &elapsed);
         if (LIKELY(is_sound)) {
@@ -161,11 +199,10 @@ static struct event *take_short_operations(struct decoder *decoder, struct event
             if ((first & 3) == FORM_RETURN) {
                 event->stopped_ns = stopped;
                 stopped = 0;
-                is_sound =
-                    take_payload(&payloads, first >> FORM_BITS, event) && finish_exit(stack, event);
+                size = first >> FORM_BITS;
+                is_sound = finish_exit(stack, event);
             } else {
                 is_sound = ((first & 3) == FORM_ENTER || take_number(&operations, &size)) &&
-                           take_payload(&payloads, size, event) &&
                            finish_enter(decoder, stack, event, first >> FORM_BITS);
             }
         }
@@ -173,10 +210,10 @@ static struct event *take_short_operations(struct decoder *decoder, struct event
             decoder->is_malformed = true;
             break;
         }
+        add_payload(decoder, size, event);
     }
     decoder->columns[COLUMN_OPERATIONS] = operations;
     decoder->columns[COLUMN_TIMES] = times;
-    decoder->columns[COLUMN_PAYLOADS] = payloads;
     decoder->next.time_ns = time;
     decoder->stopped_ns = stopped;
     return event;
@@ -243,8 +280,7 @@ static size_t take_long_operation(struct decoder *decoder, struct event *event)
     decoder->is_malformed = !take_number(operations, &first) || (first & 3) != FORM_LONG ||
                             !take_number(operations, &left) || !take_number(operations, &right) ||
                             !take_number(operations, &size) ||
-                            !take_number(&decoder->columns[COLUMN_TIMES], &elapsed) ||
-                            !take_payload(&decoder->columns[COLUMN_PAYLOADS], size, event);
+                            !take_number(&decoder->columns[COLUMN_TIMES], &elapsed);
     if (decoder->is_malformed)
         return 0;
 
@@ -260,16 +296,25 @@ static size_t take_long_operation(struct decoder *decoder, struct event *event)
     }
     if (code < CODE_EVENT || code > CODE_EVENT + EVENT_THREAD) {
         apply_setting(decoder, code, left, right);
+        add_payload(decoder, size, event);
         return 0;
     }
-    decoder->is_malformed = !finish_event(decoder, event, code - CODE_EVENT, left, right);
-    return !decoder->is_malformed;
+    if (!finish_event(decoder, event, code - CODE_EVENT, left, right)) {
+        decoder->is_malformed = true;
+        return 0;
+    }
+    add_payload(decoder, size, event);
+    return 1;
 }
 
 size_t decoder_take(struct decoder *decoder, struct event *events, size_t room)
 {
     struct event *event = events, *end = events + room;
     while (event < end && decoder_has_more(decoder)) {
+        if (event == events)
+            decoder->payloads_used = 0;
+        if (!has_room(decoder))
+            break;
         if (decoder->has_context && (*decoder->columns[COLUMN_OPERATIONS].data & 3) != FORM_LONG)
             event = take_short_operations(decoder, event, end);
         else

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "base/array.h"
 #include "tracer/stacks/event.h"
+#include "tracer/trace/changes.h"
 #include "tracer/trace/format.h"
 
 #include <stdbool.h>
@@ -45,12 +45,17 @@ struct decoder {
     ARRAY(struct decoded_thread) threads;
     size_t frame_capacity;
     uint64_t latest_ns;
+    /* For a section that has its payloads as changes: those of the latest batch. */
+    bool has_changes;
+    struct history history;
+    size_t payloads_used;
+    uint8_t payloads[2 * UINT16_MAX + CHANGES_SLACK];
 };
 
 /* Forgets the open frames, and leaves a new decoder. */
 void decoder_deinit(struct decoder *decoder);
 
-/* `body` must last until it is used up. It may refer to `function_count` functions. */
+/* `body` is from an unpacker, and must last. It may refer to `function_count` functions. */
 void decoder_begin(struct decoder *decoder, struct bytes body, size_t function_count,
                    uint8_t enter_flags);
 
@@ -59,7 +64,7 @@ static inline bool decoder_has_more(const struct decoder *decoder)
     return decoder->columns[COLUMN_OPERATIONS].size && !decoder->is_malformed;
 }
 
-/* Returns how many events it gave: fewer than `room` once there is no more. */
+/* Returns how many events it gave, which last until the next call; 0 once there is no more. */
 size_t decoder_take(struct decoder *decoder, struct event *events, size_t room);
 
 /* The same for the exits, as unfinished, of the frames that are still open. */

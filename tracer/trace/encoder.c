@@ -131,6 +131,19 @@ static void put_setting(struct encoder *encoder, enum operation_code code, uint6
     put_long(encoder, code, left, right, 0, 0);
 }
 
+static void put_payload(struct encoder *encoder, const struct event *event, uint64_t operand)
+{
+    if (!event->payload_size)
+        return;
+    bool is_exit = event->kind == EVENT_EXIT;
+    uint32_t function = event->kind == EVENT_ENTER || event->kind == EVENT_INLINE ? operand : 0;
+    if (is_exit)
+        function = ARRAY_LAST(&encoder->stack->frames).function;
+    ARRAY_APPEND(&encoder->columns.of[COLUMN_PAYLOADS], event->payload, event->payload_size);
+    ARRAY_PUSH(&encoder->columns.keys,
+               (struct payload_key){history_slot(function, is_exit), event->payload_size});
+}
+
 /* `operand` is the file's number for a function, how a call ended, or the event's number. */
 static void put_event(struct encoder *encoder, const struct event *event, uint64_t operand)
 {
@@ -154,7 +167,7 @@ static void put_event(struct encoder *encoder, const struct event *event, uint64
     } else {
         put_long(encoder, CODE_EVENT + event->kind, operand, flags, elapsed, size);
     }
-    ARRAY_APPEND(&encoder->columns.of[COLUMN_PAYLOADS], event->payload, size);
+    put_payload(encoder, event, operand);
 }
 
 static struct known_thread *thread_at(struct encoder *encoder, uint32_t index)
@@ -343,7 +356,10 @@ static inline void copy_payload(uint8_t *to, const uint8_t *from, size_t size)
     } else if (size - 4 < 4) {
         memcpy(to, from, 4);
         memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size) {
+    } else if (size - 16 <= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else {
         memcpy(to, from, size);
     }
 }
@@ -361,45 +377,56 @@ static const struct event *add_plain_events(struct encoder *encoder, const struc
     ARRAY_RESERVE(&columns[COLUMN_OPERATIONS], count * PLAIN_EVENT_SIZE);
     ARRAY_RESERVE(&columns[COLUMN_TIMES], count * PLAIN_EVENT_SIZE);
     ARRAY_RESERVE(&columns[COLUMN_PAYLOADS], 1);
+    ARRAY_RESERVE(&encoder->columns.keys, count);
+    ARRAY_RESERVE(&stack->frames, 1);
 
     uint8_t *operations = columns[COLUMN_OPERATIONS].items + columns[COLUMN_OPERATIONS].count;
     uint8_t *times = columns[COLUMN_TIMES].items + columns[COLUMN_TIMES].count;
-    uint8_t *payloads = columns[COLUMN_PAYLOADS].items;
-    size_t payload_offset = columns[COLUMN_PAYLOADS].count, depth = stack->frames.count;
+    struct payload_key *key = encoder->columns.keys.items + encoder->columns.keys.count;
+    struct buffer payloads = columns[COLUMN_PAYLOADS];
+    struct open_frame *frame = stack->frames.items + stack->frames.count;
+    const struct open_frame *settled = stack->frames.items + stack->settled;
+    const struct open_frame *full = stack->frames.items + stack->frames.capacity;
     uint64_t time = encoder->time_ns;
     const struct event *event = first;
 
     for (; event < end; event++) {
         size_t size = event->payload_size;
-        if (UNLIKELY(!is_in_context(event, &stack->context) || event->time_ns < time ||
+        uint64_t now = event->time_ns;
+        if (UNLIKELY(!is_in_context(event, &stack->context) || now < time ||
                      event->flags != stack->coroutine_flag ||
-                     payload_offset + size > columns[COLUMN_PAYLOADS].capacity))
+                     payloads.count + size > payloads.capacity))
             break;
 
+        uint16_t slot;
         if (event->kind == EVENT_ENTER) {
             uint32_t function = event->function;
             if (UNLIKELY(function >= encoder->numbers.count || !encoder->numbers.items[function] ||
-                         depth == stack->frames.capacity))
+                         frame == full))
                 break;
             uint32_t number = encoder->numbers.items[function] - 1;
-            stack->frames.items[depth++] =
-                (struct open_frame){event->time_ns, number, payload_offset, size, 0};
+            *frame++ = (struct open_frame){now, number, payloads.count, size, 0};
+            slot = history_slot(number, false);
             operations = varint_put(operations, (uint64_t)number << FORM_BITS | (size != 0));
             if (size)
                 operations = varint_put(operations, size);
         } else {
             if (UNLIKELY(event->kind != EVENT_EXIT || event->how != HOW_RETURN ||
-                         event->stopped_ns || depth <= stack->settled))
+                         event->stopped_ns || frame == settled))
                 break;
-            depth--;
+            slot = history_slot((--frame)->function, true);
             operations = varint_put(operations, size << FORM_BITS | FORM_RETURN);
         }
-        times = varint_put(times, event->time_ns - time);
-        time = event->time_ns;
-        copy_payload(payloads + payload_offset, event->payload, size);
-        payload_offset += size;
+        times = varint_put(times, now - time);
+        time = now;
+        if (size) {
+            copy_payload(payloads.items + payloads.count, event->payload, size);
+            payloads.count += size;
+            *key++ = (struct payload_key){slot, size};
+        }
     }
 
+    size_t depth = frame - stack->frames.items;
     size_t taken = event - first;
     encoder->totals.events += taken;
     encoder->totals.calls += (taken + depth - stack->frames.count) / 2;
@@ -408,7 +435,8 @@ static const struct event *add_plain_events(struct encoder *encoder, const struc
     stack->frames.count = depth;
     columns[COLUMN_OPERATIONS].count = operations - columns[COLUMN_OPERATIONS].items;
     columns[COLUMN_TIMES].count = times - columns[COLUMN_TIMES].items;
-    columns[COLUMN_PAYLOADS].count = payload_offset;
+    columns[COLUMN_PAYLOADS].count = payloads.count;
+    encoder->columns.keys.count = key - encoder->columns.keys.items;
     return event;
 }
 

@@ -52,7 +52,10 @@ struct end_section {
 enum column {
     COLUMN_OPERATIONS,
     COLUMN_TIMES,
+    /* A section has its payloads either as they are, or in the two columns after this one. */
     COLUMN_PAYLOADS,
+    COLUMN_LENGTHS,
+    COLUMN_CHANGES,
     COLUMN_COUNT,
 };
 

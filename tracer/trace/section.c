@@ -15,33 +15,35 @@ enum {
 /* How a run of bytes is compressed. */
 struct effort {
     int level;
-    /* The shortest repeat worth taking, or 0 for the level's own. */
-    int shortest_match;
+    bool codes_entropy;
 };
 
-static const struct effort EFFORT_USUAL = {1, 0};
-static const struct effort EFFORT_HURRIED = {-8, 0};
+enum {
+    LEVEL_NO_SEARCH = -100000
+};
+
+static const struct effort EFFORT_USUAL = {1, true};
 /* Times are noise over a few values: entropy coding gains all there is, and a search nothing. */
-static const struct effort EFFORT_NOISE = {-1000, 7};
+static const struct effort EFFORT_NOISE = {LEVEL_NO_SEARCH, true};
+static const struct effort EFFORT_NONE = {LEVEL_NO_SEARCH, false};
 
 void columns_clear(struct columns *columns)
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         columns->of[column].count = 0;
+    columns->keys.count = 0;
 }
 
 void columns_deinit(struct columns *columns)
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         ARRAY_FREE(&columns->of[column]);
+    ARRAY_FREE(&columns->keys);
 }
 
 void packer_init(struct packer *packer, enum section_packing packing)
 {
     *packer = (struct packer){.compressor = packing == PACKING_ZSTD ? ZSTD_createCCtx() : NULL};
-    /* The fast levels leave entropy coding out unless they are asked. */
-    if (packer->compressor)
-        ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_literalCompressionMode, 1);
 }
 
 void packer_deinit(struct packer *packer)
@@ -89,7 +91,8 @@ static void packer_add_piece(struct packer *packer, struct section_header *heade
         size_t bound = ZSTD_compressBound(piece.size);
         ARRAY_RESERVE(out, bound);
         ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, effort.level);
-        ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_minMatch, effort.shortest_match);
+        ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_literalCompressionMode,
+                               effort.codes_entropy ? ZSTD_ps_enable : ZSTD_ps_disable);
         stored_size = ZSTD_compress2(packer->compressor, out->items + out->count, bound, piece.data,
                                      piece.size);
         /* With room for the bound, only memory can run out. */
@@ -114,20 +117,37 @@ void packer_add(struct packer *packer, enum section_kind kind, struct bytes body
     packer_end(packer, &header);
 }
 
-void packer_add_columns(struct packer *packer, enum section_kind kind,
-                        const struct columns *columns)
+static void columns_make_changes(struct columns *columns)
+{
+    struct buffer *payloads = &columns->of[COLUMN_PAYLOADS];
+    ARRAY_RESERVE(payloads, CHANGES_SLACK);
+    changes_encode(&columns->keys, buffer_bytes(payloads), &columns->of[COLUMN_LENGTHS],
+                   &columns->of[COLUMN_CHANGES]);
+    payloads->count = 0;
+}
+
+static struct effort effort_for(const struct packer *packer, enum column column)
+{
+    if (column == COLUMN_CHANGES && packer->is_hurried)
+        return EFFORT_NONE;
+    return column == COLUMN_TIMES ? EFFORT_NOISE : EFFORT_USUAL;
+}
+
+void packer_add_columns(struct packer *packer, enum section_kind kind, struct columns *columns)
 {
     struct section_header header = packer_begin(packer, kind, columns_size(columns));
-    struct effort effort = packer->is_hurried ? EFFORT_HURRIED : EFFORT_USUAL;
+    if (packer->compressor)
+        columns_make_changes(columns);
+
     SCOPED_ARRAY struct buffer heading = {0};
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
         if (!columns->of[column].count)
             continue;
         heading.count = 0;
         protobuf_add_heading(&heading, column + 1, columns->of[column].count);
-        packer_add_piece(packer, &header, buffer_bytes(&heading), effort);
+        packer_add_piece(packer, &header, buffer_bytes(&heading), EFFORT_USUAL);
         packer_add_piece(packer, &header, buffer_bytes(&columns->of[column]),
-                         column == COLUMN_TIMES ? EFFORT_NOISE : effort);
+                         effort_for(packer, column));
     }
     packer_end(packer, &header);
 }
@@ -150,7 +170,7 @@ bool unpacker_open(struct unpacker *unpacker, const struct section_header *heade
 
     if (!unpacker->decompressor)
         unpacker->decompressor = ZSTD_createDCtx();
-    ARRAY_RESERVE(&unpacker->body, header->size);
+    ARRAY_RESERVE(&unpacker->body, header->size + CHANGES_SLACK);
     *body = (struct bytes){unpacker->body.items, header->size};
     return unpacker->decompressor &&
            ZSTD_decompressDCtx(unpacker->decompressor, unpacker->body.items, header->size, stored,

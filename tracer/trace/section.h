@@ -1,7 +1,7 @@
 /* Sections: the checksummed and compressed units of a trace. */
 #pragma once
 
-#include "base/array.h"
+#include "tracer/trace/changes.h"
 #include "tracer/trace/format.h"
 
 #include <stdbool.h>
@@ -9,6 +9,8 @@
 /* Events as they are encoded. Like bytes lie together, and so compress better and faster. */
 struct columns {
     struct buffer of[COLUMN_COUNT];
+    /* One for each payload, from which the packer can turn them into changes. */
+    struct payload_keys keys;
 };
 
 static inline size_t columns_size(const struct columns *columns)
@@ -38,8 +40,7 @@ void packer_deinit(struct packer *packer);
 
 void packer_add_file_header(struct packer *packer);
 void packer_add(struct packer *packer, enum section_kind kind, struct bytes body);
-void packer_add_columns(struct packer *packer, enum section_kind kind,
-                        const struct columns *columns);
+void packer_add_columns(struct packer *packer, enum section_kind kind, struct columns *columns);
 
 bool section_is_intact(const struct section_header *header, const uint8_t *stored);
 
@@ -51,6 +52,9 @@ struct unpacker {
 
 void unpacker_deinit(struct unpacker *unpacker);
 
-/* `body` is `stored` itself or the unpacker's, until the next call. False if it is malformed. */
+/*
+ * `body` is `stored` itself or the unpacker's, until the next call. False if it is malformed.
+ * CHANGES_SLACK bytes past `stored` must be readable, and then so are those past `body`.
+ */
 bool unpacker_open(struct unpacker *unpacker, const struct section_header *header,
                    const uint8_t *stored, struct bytes *body);

@@ -68,7 +68,7 @@ enum source_state source_read_header(struct source *source, struct section_heade
 enum source_state source_read_body(struct source *source, const struct section_header *header,
                                    struct bytes *body)
 {
-    ARRAY_RESERVE(&source->stored, header->stored_size);
+    ARRAY_RESERVE(&source->stored, header->stored_size + CHANGES_SLACK);
     uint8_t *stored = source->stored.items;
     enum source_state state = source_read(source, stored, header->stored_size);
     if (state != SOURCE_GOOD)
