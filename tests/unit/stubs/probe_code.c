@@ -3,7 +3,11 @@
 
 #include "tests/unit/unit.h"
 
-enum { PROBE_COUNT = 10000, RECIPE_COUNT = 16 * 8, SITE_SIZE = 10 };
+enum {
+    PROBE_COUNT = 10000,
+    RECIPE_COUNT = 16 * 8,
+    SITE_SIZE = 10
+};
 
 /* The bytes of the routines of `count` probes, which go round RECIPE_COUNT different recipes. */
 static size_t size_of_routines(size_t count)

@@ -1,0 +1,61 @@
+"""Rings and clocks under strain: many threads, a flood, garbage, and no TSC."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import support
+from support import CALLTAP, Word, build, run
+
+CLOCK_SOURCES = "/sys/devices/system/clocksource/clocksource0"
+
+
+class Rings(support.TestCase):
+    def record_mode(self, mode: str, *options: Word) -> str:
+        return self.calltap("record", *options, build("ring_user.c"), mode).stdout
+
+    def row(self, function: str) -> Any:
+        return next(row for row in self.json("report") if row["function"] == function)
+
+    def assert_nap_is_timed(self, started_ns: int) -> None:
+        longest = time.monotonic_ns() - started_ns
+        self.assertTrue(49_000_000 < self.row("nap")["total_ns"] < longest)
+
+    def test_two_thousand_busy_threads_lose_nothing_in_bounded_memory(self) -> None:
+        shared_kb, total = map(int, self.record_mode("threads").split())
+        self.assertEqual(total, 6_000_100)
+        self.assertEqual(self.row("step")["calls"], total)
+        self.assertLess(shared_kb, 128 << 10)
+
+    def test_every_event_of_a_flood_is_recorded_or_counted_as_dropped(self) -> None:
+        self.assertEqual(self.record_mode("flood", "--on-full", "drop", "-P", "step"), "5000100\n")
+        info = self.json("info")
+        seen = info["jump_events"] + info["trap_events"]
+        self.assertLessEqual(seen, 2 * 5_000_100)
+        self.assertGreaterEqual(seen + info["lost_events"], 2 * 5_000_100)
+
+    def test_garbage_in_the_control_block_is_reported(self) -> None:
+        self.assertEqual(self.record_mode("scribble"), "5100\n")
+        self.assertIn("overwrote", self.calltap("info").stdout)
+
+    def test_a_program_that_disables_rdtsc_is_traced_and_timed(self) -> None:
+        started_ns = time.monotonic_ns()
+        self.assertEqual(self.record_mode("no-tsc"), "200\n")
+        self.assertEqual(self.row("step")["calls"], 200)
+        self.assert_nap_is_timed(started_ns)
+
+    def test_a_kernel_that_distrusts_the_tsc_gives_true_times(self) -> None:
+        private = ("unshare", "--map-root-user", "--mount")
+        if run(*private, "mount", "--bind", self.folder, CLOCK_SOURCES, status=None).status:
+            self.skipTest("needs a mount namespace")
+        for name in "current_clocksource", "available_clocksource":
+            (self.folder / name).write_text("hpet\n")
+
+        script = f'mount --bind . {CLOCK_SOURCES} && exec "$@"'
+        command = (CALLTAP, "record", build("ring_user.c"), "plain")
+        started_ns = time.monotonic_ns()
+        run(*private, "sh", "-c", script, "sh", *command, cwd=self.folder)
+        self.assertEqual(self.row("step")["calls"], 100)
+        self.assertEqual(self.json("info")["trap_events"], 0)
+        self.assert_nap_is_timed(started_ns)
