@@ -21,6 +21,8 @@ struct abi_cursor {
     unsigned vector_bytes;
     /* Before version 18, LLVM passes an __int128 as two longs, each where there is room. */
     bool splits_wide_integers;
+    /* After one has been split across r9 and the stack, clang believes that r9 is still free. */
+    bool miscounts_registers;
 };
 
 struct location abi_place_result(struct abi_cursor *cursor, const struct type *type,

@@ -69,6 +69,11 @@ static bool dwarf_holds_at_entry(struct module *module, struct unit *unit,
         return (located->is_list && location_is_only(located->location, PIECE_REGISTER)) ||
                (location_is_only(located->location, PIECE_STACK) && !located->needs_prologue &&
                 location_is_only(parameter->by_convention, PIECE_STACK));
+    /* gcc names the pair of registers that an __int128 is later moved to. */
+    const struct type *type = parameter->variable.type;
+    if (unit->compiler == COMPILER_GCC && type->kind == TYPE_INTEGER && type->size > 8 &&
+        location_is_only(located->location, PIECE_REGISTER))
+        return false;
     return located->location.count && !located->needs_prologue &&
            (located->is_list || location_is_only(located->location, PIECE_STACK) ||
             location_is_only(located->location, PIECE_CONSTANT) ||
@@ -118,28 +123,62 @@ static bool is_scalar(const struct type *type)
            type->kind != TYPE_COMPLEX && type->kind != TYPE_VECTOR && type->kind != TYPE_ARRAY;
 }
 
-/* The convention's location, less the parts that LLVM's DWARF does not show to be read. */
-static struct location used_parts(struct module *module, struct parameter *parameter,
-                                  bool *is_whole)
+static bool depends_on_register(const struct piece *piece, const struct piece *expected)
 {
-    /* A scalar that is read is tracked from its register on; a later location is a later value. */
-    const struct type *type = parameter->variable.type;
-    bool is_tracked_late = is_scalar(type) &&
-                           location_is_only(parameter->by_convention, PIECE_REGISTER) &&
-                           parameter->by_dwarf.is_list && !parameter->by_dwarf.location.count;
-    uint64_t words = is_tracked_late ? 0 : die_located_words(&parameter->die), offset = 0;
+    bool takes_any = expected->kind != PIECE_REGISTER;
+    ARRAY_EACH(step, &piece->recipe)
+        if (step->kind == STEP_REGISTER &&
+            (takes_any || step->operand == expected->register_number))
+            return true;
+    return piece->kind == PIECE_REGISTER && piece->register_number == expected->register_number;
+}
 
-    struct pieces pieces = {0};
-    *is_whole = true;
-    ARRAY_EACH(piece, &parameter->by_convention) {
-        bool is_used = piece->kind == PIECE_REGISTER ? words >> LESSER(offset / 8, 63) & 1 : words;
-        if (is_used)
-            pieces_put(&pieces, offset, *piece);
-        *is_whole &= is_used || piece->kind == PIECE_MISSING;
+/* Whether DWARF takes any of the bytes of the convention's piece at `start` from that piece. */
+static bool confirms(struct location found, uint64_t start, const struct piece *expected)
+{
+    uint64_t offset = 0;
+    ARRAY_EACH(piece, &found) {
+        if (offset <= start + expected->size && offset + piece->size >= start &&
+            depends_on_register(piece, expected))
+            return true;
         offset += piece->size;
     }
-    struct location location = pieces_finish(&pieces, offset, &module->pool);
-    return *is_whole ? parameter->by_convention : location;
+    return false;
+}
+
+/* `piece` is the convention's: a register, a stack slot, or memory behind either. */
+static bool is_read(struct module *module, const struct function *function,
+                    const struct piece *piece)
+{
+    const struct step *steps = piece->recipe.items;
+    if (piece->kind == PIECE_REGISTER || piece->recipe.count == 1)
+        return register_is_read_from(module, function->entry,
+                                     steps ? steps->operand : piece->register_number);
+    uint64_t distance = steps[1].operand - 8, size = piece->kind == PIECE_STACK ? piece->size : 8;
+    return stack_argument_is_read(module, function, (struct span){distance, distance + size});
+}
+
+/* The convention's location, less the parts that neither DWARF nor the code shows to be passed. */
+static struct location passed_parts(struct module *module, const struct function *function,
+                                    const struct parameter *parameter, enum convention convention,
+                                    bool *is_whole)
+{
+    /* Where parameters may be gone, that a register is read does not show whose it is. */
+    bool has_slot = location_is_only(parameter->by_dwarf.location, PIECE_STACK);
+    bool asks_code = convention == CONVENTION_THINNED || has_slot;
+
+    struct pieces pieces = {0};
+    uint64_t offset = 0;
+    *is_whole = parameter->by_convention.count;
+    ARRAY_EACH(piece, &parameter->by_convention) {
+        if (piece->kind == PIECE_MISSING || confirms(parameter->variable.location, offset, piece) ||
+            (asks_code && is_read(module, function, piece)))
+            pieces_put(&pieces, offset, *piece);
+        else
+            *is_whole = false;
+        offset += piece->size;
+    }
+    return pieces_finish(&pieces, offset, &module->pool);
 }
 
 static uint64_t known_bytes(struct location location)
@@ -151,35 +190,28 @@ static uint64_t known_bytes(struct location location)
 }
 
 /* May give up the convention for the parameters that follow. */
-static struct location choose_location(struct module *module, struct parameter *parameter,
+static struct location choose_location(struct module *module, const struct function *function,
+                                       const struct parameter *parameter,
                                        enum convention *convention)
 {
     struct location by_dwarf = parameter->variable.location, allowed = parameter->by_convention;
     const struct type *type = parameter->variable.type;
-    if (allowed.count && !known_bytes(allowed) && !type->is_incomplete)
-        return allowed;
+    bool has_no_bytes = allowed.count && !known_bytes(allowed) && !type->is_incomplete;
+    if (has_no_bytes || *convention == CONVENTION_KEPT)
+        return allowed.count ? allowed : by_dwarf;
     if (*convention == CONVENTION_CHANGED)
         return by_dwarf;
 
-    bool is_whole = true;
-    if (*convention != CONVENTION_KEPT)
-        allowed = used_parts(module, parameter, &is_whole);
+    bool is_whole;
+    allowed = passed_parts(module, function, parameter, *convention, &is_whole);
     /* LLVM may pass the fields of a struct in place of its address, and rebuild it in the frame. */
-    bool may_be_promoted = !is_scalar(type) && type->kind != TYPE_X87 &&
-                           !location_is_only(parameter->by_convention, PIECE_REGISTER) &&
-                           !by_dwarf.count;
-    if (*convention == CONVENTION_DOUBTFUL && (!is_whole || may_be_promoted))
+    bool may_be_promoted = !is_scalar(type) && type->kind != TYPE_X87 && !by_dwarf.count &&
+                           !location_is_only(parameter->by_convention, PIECE_REGISTER);
+    if (*convention == CONVENTION_DOUBTFUL && (!is_whole || may_be_promoted)) {
         *convention = CONVENTION_CHANGED;
-    if (*convention == CONVENTION_CHANGED && (may_be_promoted || !by_dwarf.count))
         return by_dwarf;
-    if (*convention == CONVENTION_CHANGED || !allowed.count)
-        return by_dwarf;
-
-    bool is_computed =
-        location_is_only(by_dwarf, PIECE_VALUE) || location_is_only(by_dwarf, PIECE_CONSTANT);
-    if (*convention == CONVENTION_KEPT || !is_computed)
-        return known_bytes(by_dwarf) > known_bytes(allowed) && !is_whole ? by_dwarf : allowed;
-    return known_bytes(by_dwarf) < known_bytes(allowed) ? allowed : by_dwarf;
+    }
+    return is_whole || known_bytes(allowed) > known_bytes(by_dwarf) ? allowed : by_dwarf;
 }
 
 /* Clears each DWARF location that does not hold yet. False if one that does is a contradiction. */
@@ -223,7 +255,8 @@ static void locate_all(struct module *module, const struct function *function,
         pool_allocate(&module->pool, parameters->count * sizeof *variables);
     for (size_t i = 0; i < parameters->count; i++) {
         variables[i] = parameters->items[i].variable;
-        variables[i].location = choose_location(module, &parameters->items[i], &convention);
+        variables[i].location =
+            choose_location(module, function, &parameters->items[i], &convention);
     }
     prototype->parameters = (struct variables){variables, parameters->count};
 

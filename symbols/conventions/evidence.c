@@ -1,6 +1,7 @@
 #include "symbols/conventions/evidence.h"
 
 #include "base/sort.h"
+#include "symbols/code.h"
 #include "symbols/conventions/decoding.h"
 #include "symbols/elf/cursor.h"
 #include "symbols/function_table.h"
@@ -12,7 +13,7 @@ enum {
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
     MAX_CALLERS = 8,
-    MAX_INSTRUCTIONS = 64,
+    MAX_INSTRUCTIONS = 256,
     /* How many callers' own prototypes may be waiting on each other. */
     MAX_NESTING = 8,
 };
@@ -37,6 +38,13 @@ enum effect {
     EFFECT_OVERWRITES,
 };
 
+static struct code_evidence *module_evidence(struct module *module)
+{
+    if (!module->evidence)
+        module->evidence = NEW(struct code_evidence);
+    return module->evidence;
+}
+
 void code_evidence_destroy(struct code_evidence *evidence)
 {
     if (!evidence)
@@ -47,11 +55,14 @@ void code_evidence_destroy(struct code_evidence *evidence)
 }
 
 /* `xor %eax,%eax`, `or $-1,%rax` and their like set a register whatever it held. */
-static bool ignores_old_value(const cs_insn *instruction)
+static bool ignores_old_value(const cs_insn *instruction, unsigned number)
 {
     const cs_x86 *x86 = &instruction->detail->x86;
     if (x86->op_count < 2)
         return false;
+    if (strstr(instruction->mnemonic, "cvtsi2"))
+        return x86->operands->type == X86_OP_REG &&
+               register_number_of(x86->operands->reg) == number;
     const cs_x86_op *last = &x86->operands[x86->op_count - 1];
     if (last->type == X86_OP_IMM)
         return (instruction->id == X86_INS_OR && (int32_t)last->imm == -1) ||
@@ -71,11 +82,12 @@ static enum effect effect_on(struct module *module, const cs_insn *instruction, 
     }
 
     /* A long nop names rax, and `push %rax` only aligns the stack. */
-    if (instruction->id == X86_INS_NOP || instruction->id == X86_INS_PUSH)
+    if (instruction->id == X86_INS_NOP ||
+        (instruction->id == X86_INS_PUSH && number == REGISTER_RAX))
         return EFFECT_NONE;
     struct register_use use = instruction_register_use(module, instruction);
     if (use.read >> number & 1)
-        return ignores_old_value(instruction) ? EFFECT_OVERWRITES : EFFECT_READS;
+        return ignores_old_value(instruction, number) ? EFFECT_OVERWRITES : EFFECT_READS;
     return use.written >> number & 1 ? EFFECT_OVERWRITES : EFFECT_NONE;
 }
 
@@ -91,7 +103,7 @@ static const struct prototype *prototype_at(struct module *module, uint64_t file
 {
     const struct function *function =
         module_function_at(module, FUNCTIONS_FROM_DEBUG, file_address);
-    if (!function || module->evidence->nesting >= MAX_NESTING)
+    if (!function || module_evidence(module)->nesting >= MAX_NESTING)
         return NULL;
     module->evidence->nesting++;
     const struct prototype *prototype = function_prototype(module, function);
@@ -123,43 +135,113 @@ static bool is_entry(struct module *module, uint64_t file_address)
     return !function || function->entry == file_address;
 }
 
-/* Whether some path from here uses the register as it is, within `budget` instructions in all. */
-static bool is_live(struct module *module, uint64_t file_address, unsigned number, int *budget)
+/* `mov $1,%eax` or `mov $1,%al` tells a variadic function that xmm0 is an argument. */
+static bool counts_vector_arguments(const cs_insn *instruction)
 {
+    const cs_x86_op *operands = instruction->detail->x86.operands;
+    return instruction->id == X86_INS_MOV && operands[1].type == X86_OP_IMM &&
+           operands[1].imm >= 1 && operands[1].imm <= 8;
+}
+
+/* A search for a use of the value that is in a register. */
+struct search {
+    struct module *module;
+    unsigned number;
+    int instructions_left;
+    struct addresses starts; /* of the paths that are done, and then of those to come */
+};
+
+static void add_path(struct search *search, uint64_t file_address)
+{
+    ARRAY_EACH(start, &search->starts)
+        if (*start == file_address)
+            return;
+    ARRAY_PUSH(&search->starts, file_address);
+}
+
+static bool is_used_on_path(struct search *search, uint64_t file_address)
+{
+    struct module *module = search->module;
+    unsigned number = search->number;
     const cs_insn *instruction;
-    bool counts_vector_arguments = false;
-    while ((*budget)-- > 0 && (instruction = module_decode(module, &file_address))) {
+    bool passes_vectors = false;
+    while (search->instructions_left-- > 0 &&
+           (instruction = module_decode(module, &file_address))) {
         enum effect effect = effect_on(module, instruction, number);
         if (effect != EFFECT_NONE)
             return effect == EFFECT_READS;
         if (instruction_is_in_group(instruction, CS_GRP_RET))
             return is_returned_at(module, file_address - 1, number);
+        if (number == REGISTER_XMM0 && effect_on(module, instruction, REGISTER_RAX) != EFFECT_NONE)
+            passes_vectors = counts_vector_arguments(instruction);
 
-        /* `mov $1,%eax` or `mov $1,%al` tells a variadic function that xmm0 is an argument. */
-        const cs_x86_op *operands = instruction->detail->x86.operands;
-        if (effect_on(module, instruction, REGISTER_RAX) != EFFECT_NONE)
-            counts_vector_arguments = instruction->id == X86_INS_MOV &&
-                                      operands[1].type == X86_OP_IMM && operands[1].imm >= 1 &&
-                                      operands[1].imm <= 8;
-        bool is_call = instruction_is_in_group(instruction, CS_GRP_CALL),
-             is_jump = instruction->id == X86_INS_JMP;
+        bool is_call = instruction_is_in_group(instruction, CS_GRP_CALL);
         if (!is_call && !instruction_is_in_group(instruction, CS_GRP_JUMP))
             continue;
-        uint64_t target = operands->type == X86_OP_IMM ? (uint64_t)operands->imm : 0;
-        if (is_call || (is_jump && is_entry(module, target)))
-            return (counts_vector_arguments && number == REGISTER_XMM0) ||
-                   is_passed_to(module, target, number);
-        int half = *budget / 2;
-        if (is_jump)
-            file_address = target;
-        else if (!is_entry(module, target) && is_live(module, target, number, &half))
+        const cs_x86_op *operand = instruction->detail->x86.operands;
+        uint64_t target = operand->type == X86_OP_IMM ? (uint64_t)operand->imm : 0;
+        bool goes_on = !is_call && instruction->id != X86_INS_JMP;
+        if (!is_call && !is_entry(module, target))
+            add_path(search, target);
+        else if (passes_vectors || is_passed_to(module, target, number))
             return true;
+        if (!goes_on)
+            return false;
     }
     return false;
 }
 
-/* With gcc's -fipa-ra, a caller keeps its own value in a register that the function leaves alone.
- */
+bool register_is_read_from(struct module *module, uint64_t file_address, unsigned number)
+{
+    struct search search = {module, number, .instructions_left = MAX_INSTRUCTIONS};
+    add_path(&search, file_address);
+    bool is_used = false;
+    for (size_t i = 0; i < search.starts.count && !is_used; i++)
+        is_used = is_used_on_path(&search, search.starts.items[i]);
+    ARRAY_FREE(&search.starts);
+    return is_used;
+}
+
+/* Whether a memory operand is at a known distance from the CFA, and which. */
+static bool find_in_frame(struct module *module, const cs_insn *instruction,
+                          const cs_x86_op *operand, uint64_t *distance)
+{
+    unsigned base =
+        operand->type == X86_OP_MEM ? register_number_of(operand->mem.base) : NO_REGISTER;
+    if ((base != REGISTER_RSP && base != REGISTER_RBP) || operand->mem.disp < 8)
+        return false;
+    struct cfa cfa = module_cfa_at(module, instruction->address);
+    *distance = (uint64_t)operand->mem.disp - cfa.offset;
+    return cfa.kind == CFA_REGISTER && cfa.register_number == base;
+}
+
+bool stack_argument_is_read(struct module *module, const struct function *function,
+                            struct span slot)
+{
+    struct span body = function->spans.items[0];
+    const cs_insn *instruction;
+    bool may_be_passed_on = false, is_overwritten = false;
+    for (uint64_t at = body.start; at < body.end && (instruction = module_decode(module, &at));) {
+        const cs_x86 *x86 = &instruction->detail->x86;
+        may_be_passed_on |=
+            instruction->id == X86_INS_JMP &&
+            (x86->operands->type != X86_OP_IMM || !span_holds(body, x86->operands->imm));
+        for (int i = 0; i < x86->op_count; i++) {
+            uint64_t distance;
+            if (!find_in_frame(module, instruction, &x86->operands[i], &distance) ||
+                !span_holds(slot, distance))
+                continue;
+            if (i == 0 &&
+                (strstr(instruction->mnemonic, "mov") || starts_with(instruction->mnemonic, "fst")))
+                is_overwritten = true;
+            else
+                return !is_overwritten;
+        }
+    }
+    return may_be_passed_on;
+}
+
+/* A caller may read a register that the function leaves alone: with -fipa-ra, for its own value. */
 static bool may_write(struct module *module, const struct function *function, unsigned number)
 {
     ARRAY_EACH(span, &function->spans) {
@@ -197,6 +279,7 @@ static void find_branches(struct module *module)
     ARRAY_EACH(function, &functions)
         if (function->has_dwarf && !function_details(module, function)->is_global)
             map_put(&locals, function->entry, (void *)function);
+    ARRAY_RESERVE(&module->evidence->branches, locals.count);
     ARRAY_EACH(span, &module->code_spans)
         find_branches_in(module, *span, &locals);
     ARRAY_SORT_BY_KEY(&module->evidence->branches);
@@ -229,10 +312,9 @@ static bool is_delivered_in(struct module *module, const struct function *functi
     find_callers(module, function, &callers);
     bool is_gcc = function_details(module, function)->unit->compiler == COMPILER_GCC;
     ARRAY_EACH(caller, &callers) {
-        int budget = MAX_INSTRUCTIONS;
-        if (caller->is_call ? is_live(module, caller->next, number, &budget)
+        if (caller->is_call ? register_is_read_from(module, caller->next, number)
                             : is_returned_at(module, caller->next - 1, number))
-            return !is_gcc || may_write(module, function, number);
+            return may_write(module, function, number);
     }
     /* What is only called through a pointer keeps its result, but a clone never is. */
     return !callers.count && !is_gcc;
@@ -241,10 +323,8 @@ static bool is_delivered_in(struct module *module, const struct function *functi
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result)
 {
-    if (!module->evidence) {
-        module->evidence = NEW(struct code_evidence);
+    if (!module_evidence(module)->branches.items)
         find_branches(module);
-    }
 
     /* LLVM drops a pair's halves one by one, so a second register vouches for the first. */
     ARRAY_EACH(piece, &result) {

@@ -1,8 +1,9 @@
 /*
  * What only the machine code shows of a function's convention.
  *
- * A compiler that sees every call of a function drops a result that none of them uses, and DWARF
- * does not say so. The register then holds rubbish, which must not be shown as a value.
+ * A compiler that sees every call of a function drops a result that none of them uses, and LLVM
+ * lets them leave out what the function never reads. DWARF does not say so. The register then holds
+ * rubbish, which must not be shown as a value.
  */
 #pragma once
 
@@ -13,6 +14,13 @@ struct code_evidence;
 /* True if a caller reads the result's registers, or if the function is only called by pointer. */
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result);
+
+/* Whether some path from here uses the register before it is overwritten. False if in doubt. */
+bool register_is_read_from(struct module *module, uint64_t file_address, unsigned number);
+
+/* `slot` counts from the CFA. */
+bool stack_argument_is_read(struct module *module, const struct function *function,
+                            struct span slot);
 
 /* The widest vector that the function's instructions show it was built to pass: 16, 32 or 64. */
 unsigned function_vector_bytes(struct module *module, const struct function *function);

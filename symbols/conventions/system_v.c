@@ -203,17 +203,23 @@ static void put_in_stack(struct abi_cursor *cursor, struct pieces *pieces, uint6
     pieces_put_stack(pieces, offset, size, distance, pool);
 }
 
-static struct location place_in_halves(struct abi_cursor *cursor, struct pool *pool)
+/* As scalars of 8 bytes, each in a register if one is left. */
+static struct location place_in_words(struct abi_cursor *cursor, const struct classes *classes,
+                                      uint64_t size, struct pool *pool)
 {
     struct pieces pieces = {0};
-    for (uint64_t offset = 0; offset < 16; offset += 8) {
-        if (cursor->integer_registers < COUNT_OF(argument_registers))
-            pieces_put_register(&pieces, offset, 8,
+    for (uint64_t offset = 0; offset < size; offset += 8) {
+        uint64_t length = LESSER(size - offset, 8);
+        if (classes->words[offset / 8] == CLASS_SSE)
+            pieces_put_register(&pieces, offset, length,
+                                REGISTER_XMM0 + cursor->vector_registers++);
+        else if (cursor->integer_registers < COUNT_OF(argument_registers))
+            pieces_put_register(&pieces, offset, length,
                                 argument_registers[cursor->integer_registers++]);
         else
-            put_in_stack(cursor, &pieces, offset, 8, 8, pool);
+            put_in_stack(cursor, &pieces, offset, length, 8, pool);
     }
-    return pieces_finish(&pieces, 16, pool);
+    return pieces_finish(&pieces, size, pool);
 }
 
 struct location abi_place_argument(struct abi_cursor *cursor, const struct type *type,
@@ -225,8 +231,17 @@ struct location abi_place_argument(struct abi_cursor *cursor, const struct type 
     struct classes classes = classify(cursor, type);
     if (cursor->is_lost || classes.is_unknown || passing == PASSED_SOMEHOW)
         return lose(cursor);
-    if (cursor->splits_wide_integers && type->kind == TYPE_INTEGER && type->size == 16)
-        return place_in_halves(cursor, pool);
+    if (cursor->splits_wide_integers && type->kind == TYPE_INTEGER && type->size == 16) {
+        cursor->miscounts_registers |=
+            cursor->integer_registers == COUNT_OF(argument_registers) - 1;
+        return place_in_words(cursor, &classes, type->size, pool);
+    }
+    if (cursor->miscounts_registers && !classes.is_memory && classes.integers == 1 &&
+        cursor->vector_registers + classes.vectors <= VECTOR_REGISTERS) {
+        cursor->miscounts_registers = false;
+        if (classes.vectors)
+            return place_in_words(cursor, &classes, type->size, pool);
+    }
 
     if (classes.is_memory || classes.words[0] == CLASS_X87 ||
         cursor->integer_registers + classes.integers > COUNT_OF(argument_registers) ||

@@ -134,48 +134,6 @@ struct variable die_variable(const struct site *site, Dwarf_Die *die, enum langu
                              die_inherited_flag(die, DW_AT_artificial)};
 }
 
-static bool is_constant(const Dwarf_Op *operations, size_t count)
-{
-    unsigned atom = operations->atom;
-    return atom == DW_OP_implicit_value || atom == DW_OP_implicit_pointer ||
-           atom == DW_OP_GNU_implicit_pointer ||
-           (count == 2 && operations[1].atom == DW_OP_stack_value &&
-            (atom <= DW_OP_consts || (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)));
-}
-
-static uint64_t located_words(const Dwarf_Op *operations, size_t count)
-{
-    uint64_t words = 0, bit = 0;
-    size_t first = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!ends_piece(&operations[i]))
-            continue;
-        uint64_t end = bit + piece_bits(&operations[i]);
-        if (i > first && !is_constant(operations + first, i - first))
-            for (uint64_t word = bit / 64; word < 64 && 64 * word < end; word++)
-                words |= 1ULL << word;
-        bit = end;
-        first = i + 1;
-    }
-    return count && !first && !is_constant(operations, count) ? UINT64_MAX : words;
-}
-
-uint64_t die_located_words(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Addr base, start, end;
-    Dwarf_Op *operations;
-    size_t count;
-    uint64_t words = 0;
-    if (!dwarf_attr(die, DW_AT_location, &attribute))
-        return 0;
-    for (ptrdiff_t at = 0;
-         words != UINT64_MAX &&
-         (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &operations, &count)) > 0;)
-        words |= located_words(operations, count);
-    return words;
-}
-
 static struct parameter_entries own_parameters(Dwarf_Die *function)
 {
     struct parameter_entries entries = {0};

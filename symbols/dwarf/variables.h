@@ -16,9 +16,6 @@ struct located die_locate(const struct site *site, Dwarf_Die *die, const struct 
 struct variable die_variable(const struct site *site, Dwarf_Die *die, enum language language,
                              struct located *located);
 
-/* A bit for each 8 bytes of the value that are somewhere other than in a constant at some time. */
-uint64_t die_located_words(Dwarf_Die *die);
-
 struct parameter_entries {
     struct dies dies;
     bool is_variadic;

@@ -1,0 +1,161 @@
+"""Values where the compiler has a convention of its own: a value is right, or it is unknown."""
+
+from __future__ import annotations
+
+import os
+import random
+import re
+from dataclasses import dataclass
+
+from support import Event, TestCase, build, call_tree, run
+
+SEEDS = range(int(os.environ.get("CALLTAP_SEEDS", "1")))
+GONE = "<optimized out>"
+INTEGERS = ["short", "int", "unsigned", "long"]
+FLOATS = ["float", "double"]
+HABITS = ["read"] * 4 + ["unused", "overwritten", "escapes", "constant", "pointed at"]
+PRELUDE = """
+volatile int zero;
+void *volatile escaped;
+#define SINK(x) do { volatile __typeof__(x) sink = x; (void)sink; } while (0)
+"""
+
+
+@dataclass
+class Type:
+    name: str
+    members: list[Type]
+
+    def value(self, dice: random.Random, offset: str = " + zero") -> tuple[str, str]:
+        """A random value, as C writes it and as calltap prints it."""
+        if self.members:
+            values = [member.value(dice, offset) for member in self.members]
+            written = ", ".join(value[0] for value in values)
+            printed = ", ".join(f"m{i} = {value[1]}" for i, value in enumerate(values))
+            return f"({self.name}){{{written}}}", f"{{{printed}}}"
+        if self.name == "_Bool":
+            bit = dice.randrange(2)
+            return f"{bit}{offset}", ["false", "true"][bit]
+        is_float = "float" in self.name or "double" in self.name
+        number = str(dice.randrange(100, 30000)) + ".5" * is_float
+        return f"{number}{offset}", number
+
+    def reads(self, name: str) -> str:
+        fields = [member.reads(f"{name}.m{i}") for i, member in enumerate(self.members)]
+        return "".join(fields) or f"SINK({name}); "
+
+
+@dataclass
+class Call:
+    """What a call was given and gave back. None is a pointer, which may be any."""
+
+    arguments: list[str | None]
+    result: str
+    must_be_known: list[bool]
+    result_must_be_known: bool
+
+
+class Program:
+    """Functions that tempt an optimizer: local ones, with idle parameters and ignored results."""
+
+    def __init__(self, seed: int) -> None:
+        self.dice = random.Random(seed)
+        self.text, self.main = PRELUDE, ""
+        self.calls: list[Call] = []
+        scalars = INTEGERS + FLOATS + ["_Bool", "long double", "__int128"]
+        self.types = [Type(name, []) for name in scalars + INTEGERS + FLOATS]
+        for number in range(6):
+            names = self.dice.choices(INTEGERS + FLOATS, k=self.dice.randrange(1, 5))
+            members = "".join(f"{name} m{i}; " for i, name in enumerate(names))
+            self.text += f"struct s{number} {{ {members}}};\n"
+            self.types.append(Type(f"struct s{number}", [Type(name, []) for name in names]))
+        for number in range(60):
+            self.add_function(f"f{number}")
+        self.text += f"int main(void) {{\n{self.main}return 0; }}\n"
+
+    def statement(self, name: str, kind: Type, habit: str) -> str:
+        return {
+            "unused": "",
+            "overwritten": f"SINK(zero); {name} = {kind.value(self.dice)[0]}; {kind.reads(name)}",
+            "escapes": f"escaped = &{name}; {kind.reads(name)}",
+            "pointed at": kind.reads(f"(*{name})"),
+        }.get(habit, kind.reads(name))
+
+    def add_function(self, name: str) -> None:
+        dice = self.dice
+        kinds = dice.choices(self.types, k=dice.randrange(1, 11))
+        habits = dice.choices(HABITS, k=len(kinds))
+        result = dice.choice(self.types)
+        is_local, is_ignored, is_constant = (dice.random() < odds for odds in (0.7, 0.3, 0.2))
+        returned = result.value(dice, "" if is_constant else " + zero")
+        parameters = [
+            f"{kind.name} {'*' * (habit == 'pointed at')}p{i}"
+            for i, (kind, habit) in enumerate(zip(kinds, habits))
+        ]
+        body = "".join(self.statement(f"p{i}", *each) for i, each in enumerate(zip(kinds, habits)))
+        self.text += f"{'static ' * is_local}__attribute__((noinline)) {result.name} {name}"
+        self.text += f"({', '.join(parameters)}) {{ {body}SINK(zero); return {returned[0]}; }}\n"
+
+        constants = [kind.value(dice, "") for kind in kinds]
+        for _ in range(2):
+            values = [
+                constant if habit == "constant" else kind.value(dice)
+                for kind, habit, constant in zip(kinds, habits, constants)
+            ]
+            locals_ = "".join(f"{k.name} a{i} = {values[i][0]}; " for i, k in enumerate(kinds))
+            passed = ", ".join(f"{'&' * (h == 'pointed at')}a{i}" for i, h in enumerate(habits))
+            use = "" if is_ignored else result.reads("r")
+            self.main += f"{{ {locals_}{result.name} r = {name}({passed}); {use}}}\n"
+            self.calls.append(
+                Call(
+                    [None if h == "pointed at" else v[1] for v, h in zip(values, habits)],
+                    returned[1],
+                    [not is_local and habit in ("read", "escapes") for habit in habits],
+                    not is_local,
+                )
+            )
+
+
+def agrees(shown: str, truth: str) -> bool:
+    """Whether `shown` is `truth`, with any of its parts unknown."""
+    return bool(re.fullmatch(".*".join(map(re.escape, shown.split(GONE))), truth))
+
+
+class PrivateConventions(TestCase):
+    def check_call(self, call: Call, enter: Event, leave: Event, is_exported: bool) -> list[str]:
+        shown = [argument["value"] for argument in enter["args"]] + [leave.get("value", GONE)]
+        truths = call.arguments + [call.result]
+        needed = call.must_be_known + [call.result_must_be_known]
+        self.assertEqual(len(shown), len(truths))
+        return [
+            f"{enter['function']}, value {i}: {value} is not {truth}"
+            for i, (value, truth, is_needed) in enumerate(zip(shown, truths, needed))
+            if truth is not None
+            and (value != truth if is_needed and is_exported else not agrees(value, truth))
+        ]
+
+    def check(self, compiler: str) -> None:
+        for seed in SEEDS:
+            program = Program(seed)
+            (self.folder / "calls.c").write_text(program.text)
+            run(*compiler.split(), "-g", "-w", "calls.c", "-o", "calls", cwd=self.folder)
+            events = self.record("-P", "f[0-9]*", "./calls")
+            enters = [event for event in events if event["event"] == "enter"]
+            leaves = [event for event in events if event["event"] == "exit"]
+            self.assertEqual(len(enters), len(program.calls))
+            faults = [
+                fault
+                for call, enter, leave in zip(program.calls, enters, leaves)
+                for fault in self.check_call(call, enter, leave, "-flto" not in compiler)
+            ]
+            self.assertEqual(faults, [], f"seed {seed}")
+
+    def test_gcc_clones_never_show_a_wrong_value(self) -> None:
+        for flags in ["-O2", "-O3", "-Os", "-O2 -flto", "-O2 -fno-var-tracking"]:
+            with self.subTest(flags):
+                self.check(f"gcc {flags}")
+
+    def test_clang_local_functions_never_show_a_wrong_value(self) -> None:
+        for flags in ["-O0", "-O2", "-O3", "-Os -gdwarf-4", "-O2 -flto -fuse-ld=lld"]:
+            with self.subTest(flags):
+                self.check(f"clang {flags}")
