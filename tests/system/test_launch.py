@@ -109,7 +109,8 @@ class Transparency(ProcessTestCase):
 
 def has_raised_a_signal(pid: int) -> bool:
     """Whether it is stopped at the end of tgkill."""
-    return status_field(pid, "State") == "t" and Path(f"/proc/{pid}/syscall").read_text()[:4] == "234 "
+    system_call = Path(f"/proc/{pid}/syscall").read_text().split()[0]
+    return status_field(pid, "State") == "t" and system_call == "234"
 
 
 class JobControl(ProcessTestCase):

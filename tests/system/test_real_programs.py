@@ -64,7 +64,8 @@ class Servers(ProcessTestCase):
             + "".join(f"{kind}_temp_path {kind}; " for kind in kinds)
             + f"server {{ listen unix:{path}; return 200 hello; }} }}"
         )
-        server = self.start("/usr/sbin/nginx", "-p", self.folder, "-c", "nginx.conf", "-e", "stderr")
+        options: list[Word] = ["-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]
+        server = self.start("/usr/sbin/nginx", *options)
         wait_for(lambda: len(children_of(server.pid)) == 2, "nginx's workers")
 
         def request(_: int) -> bytes:
@@ -99,7 +100,8 @@ class Programs(ProcessTestCase):
         self.assert_same("node", "-e", script + "setTimeout(() => console.log(sum), 1)")
 
     def test_lua(self) -> None:
-        script = "print(pcall(error, 'x')) print(coroutine.wrap(function() coroutine.yield(7) end)())"
+        script = "print(pcall(error, 'x')) "
+        script += "print(coroutine.wrap(function() coroutine.yield(7) end)())"
         self.assert_same("lua5.4", "-e", script)
 
     def test_gcc_with_its_children(self) -> None:

@@ -35,7 +35,7 @@ bool channel_open(struct channel *channel, struct tracing *tracing, struct surge
                   struct error *error)
 {
     SCOPED_FD int memfd = -1;
-    size_t size = surgery->can_inject ? arena_size_for(surgery->injection.thread->tid) : 0;
+    size_t size = arena_size_for(surgery->injection.thread->tid);
     channel->arena_mapped = surgery_map_shared(surgery, size, &memfd);
     if (!channel->arena_mapped.end)
         return error_set(error, "%s", surgery->refusal.message);

@@ -16,14 +16,20 @@ void surgery_begin(struct surgery *surgery, int memory, struct maps *maps,
                    struct injector *injector, struct thread *thread)
 {
     *surgery = (struct surgery){.memory = memory, .maps = maps};
-    surgery->can_inject =
-        thread && injection_begin(&surgery->injection, injector, thread, &surgery->refusal);
+    surgery->can_inject = injection_begin(&surgery->injection, injector, thread, &surgery->refusal);
 }
 
 void surgery_end(struct surgery *surgery)
 {
     if (surgery->can_inject)
         injection_end(&surgery->injection);
+}
+
+bool surgery_is_moot(const struct surgery *surgery)
+{
+    uint64_t mask;
+    const struct thread *thread = surgery->injection.thread;
+    return thread->state != THREAD_STOPPED || !ptrace_get_signal_mask(thread->tid, &mask);
 }
 
 bool surgery_read(const struct surgery *surgery, uint64_t address, void *out, size_t size)

@@ -20,10 +20,12 @@ struct surgery {
     struct error refusal;
 };
 
-/* `thread` may be NULL, and then nothing can be mapped or unmapped. */
 void surgery_begin(struct surgery *surgery, int memory, struct maps *maps,
                    struct injector *injector, struct thread *thread);
 void surgery_end(struct surgery *surgery);
+
+/* Whether the process has been killed meanwhile, so that no failure is worth a word. */
+bool surgery_is_moot(const struct surgery *surgery);
 
 bool surgery_read(const struct surgery *surgery, uint64_t address, void *out, size_t size);
 bool surgery_write(const struct surgery *surgery, uint64_t address, const void *bytes, size_t size);

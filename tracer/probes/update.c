@@ -58,7 +58,8 @@ static void space_open_channel(struct space *space, struct surgery *surgery)
     }
     struct error error;
     if (!space->is_traps_only && !space->channel.shared &&
-        !channel_open(&space->channel, space->tracing, surgery, &error))
+        !channel_open(&space->channel, space->tracing, surgery, &error) &&
+        !surgery_is_moot(surgery))
         space_fall_back_to_traps(space, error.message);
 }
 
@@ -121,7 +122,10 @@ static void space_install(struct space *space, struct image *image, struct surge
     }
 
     struct error error;
-    if (!image_install(image, surgery, pins, is_traps_only, &error))
+    bool is_installed = image_install(image, surgery, pins, is_traps_only, &error);
+    if (surgery_is_moot(surgery))
+        return;
+    if (!is_installed)
         tracing_warn(space->tracing, "%s is not probed: %s", facts->name, error.message);
     else if (image_lacks_memory(image) && selection_has_calls(image->selection))
         space_warn_of_memory(space, image, surgery->refusal.message);

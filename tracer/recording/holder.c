@@ -3,6 +3,7 @@
 #include "tracer/process/waiter.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -83,8 +84,11 @@ bool holder_start(struct holder *holder, holder_work *work, void *context, struc
     close(ends[is_holder ? 1 : 0]);
     if (is_holder)
         holder_run(holder, work, context);
+    /* It runs until the front end exits. */
+    pthread_t forwarder;
     if (holder->pid > 0)
-        errno = pthread_create(&holder->forwarder, NULL, forward_signals, holder);
+        errno =
+            pthread_create(&forwarder, NULL, forward_signals, memory_copy(holder, sizeof *holder));
     return errno == 0 || error_from_errno(error, "cannot start the tracing process");
 }
 
@@ -104,10 +108,6 @@ void holder_request(const struct holder *holder, enum request request)
 bool holder_finish(struct holder *holder, struct error *error)
 {
     int status = waiter_reap(holder->pid);
-    pthread_cancel(holder->forwarder);
-    pthread_join(holder->forwarder, NULL);
-    close(holder->request_fd);
-
     const struct outcome *outcome = holder->outcome;
     if (!outcome->is_complete)
         return error_set(error,

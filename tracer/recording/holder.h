@@ -10,8 +10,6 @@
 
 #include "tracer/process/launch.h"
 
-#include <pthread.h>
-
 enum request {
     REQUEST_NONE,
     /* Ctrl-C at the terminal, which a launched program gets too. */
@@ -38,7 +36,6 @@ struct holder {
     struct outcome *outcome;
     /* What a launched program gets. */
     struct inheritance inheritance;
-    pthread_t forwarder;
 };
 
 typedef bool holder_work(struct holder *holder, void *context, struct error *error);
