@@ -257,7 +257,7 @@ const struct choice *choice_for_module(struct planner *planner, struct module *m
                                        struct standing standing)
 {
     struct module_record *record = planner_record(planner, module);
-    uint64_t key = planner->rules.count << 2 | standing.is_own << 1 | standing.takes_unnamed;
+    uint64_t key = planner_standing_key(planner, standing);
     struct choice *choice = map_get(&record->choices, key);
     if (choice)
         return choice;

@@ -1,29 +1,5 @@
 #include "tracer/planning/library_calls.h"
 
-#include "tracer/planning/ownership.h"
-
-struct provider {
-    /* NULL if no module that is loaded defines it. */
-    struct module *module;
-    struct standing standing;
-    uint64_t file_address;
-};
-
-/* An own module wins wherever it is in the order, which is not always known. */
-static struct provider find_provider(const struct proposal *proposal, const char *name)
-{
-    struct provider found = {0};
-    ARRAY_EACH(module, &proposal->program->modules) {
-        struct symbol symbol;
-        if (module_is_vdso(*module) || !module_find_export(*module, name, &symbol))
-            continue;
-        struct standing standing = planner_standing(proposal->planner, *module, proposal->program);
-        if (!found.module || (standing.is_own && !found.standing.is_own))
-            found = (struct provider){*module, standing, symbol.file_address};
-    }
-    return found;
-}
-
 static bool takes_any(const struct proposal *proposal)
 {
     return proposal->standing.is_own && !proposal->planner->options->no_library_calls;
@@ -73,13 +49,15 @@ const struct callee *library_calls_to_import(struct library_calls *calls,
     }
 
     struct proposal *proposal = calls->proposal;
-    struct provider provider = find_provider(proposal, import->name);
+    struct provider provider = bindings_find(&proposal->selection->bindings, proposal->planner,
+                                             proposal->program, import->name);
     if (provider.module) {
-        const struct choice *choice =
-            choice_for_module(proposal->planner, provider.module, provider.standing);
+        const struct choice *choice = choice_for_module(
+            proposal->planner, provider.module,
+            planner_standing(proposal->planner, provider.module, proposal->program));
         callee->may_be_probed = choice_covers(choice, provider.file_address);
     }
-    if (!provider.standing.is_own && !callee->may_be_probed &&
+    if (!provider.is_own && !callee->may_be_probed &&
         is_selected(proposal, import->name, provider.module))
         callee->registration = registry_library_call(proposal->planner, proposal->record,
                                                      import->slot, import->name, provider.module);

@@ -28,9 +28,8 @@ struct census {
 
 static void count_targets(const struct module_record *record, struct census *census)
 {
-    MAP_EACH(entry, &record->selections) {
-        const struct selection *selection = entry->value;
-        ARRAY_EACH(target, &selection->targets) {
+    ARRAY_EACH(selection, &record->selections) {
+        ARRAY_EACH(target, &(*selection)->targets) {
             census->probed += !target->left_out;
             census->left_out += target->left_out != NULL;
             if (target->left_out && !census->example) {
@@ -43,8 +42,8 @@ static void count_targets(const struct module_record *record, struct census *cen
 
 static bool has_calls(const struct module_record *record)
 {
-    MAP_EACH(entry, &record->selections)
-        if (selection_has_calls(entry->value))
+    ARRAY_EACH(selection, &record->selections)
+        if (selection_has_calls(*selection))
             return true;
     return false;
 }

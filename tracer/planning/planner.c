@@ -32,14 +32,14 @@ struct planner *planner_create(const struct probe_options *options, struct catal
 
 static void record_destroy(struct module_record *record)
 {
-    MAP_EACH(entry, &record->selections)
-        selection_destroy(entry->value);
+    ARRAY_EACH(selection, &record->selections)
+        selection_destroy(*selection);
     MAP_EACH(entry, &record->choices)
         choice_destroy(entry->value);
     for (size_t i = 0; i < COUNT_OF(record->analyses); i++)
         if (record->analyses[i])
             analysis_destroy(record->analyses[i]);
-    map_deinit(&record->selections);
+    ARRAY_FREE(&record->selections);
     map_deinit(&record->choices);
     map_deinit(&record->registrations);
     map_deinit(&record->accounted);
@@ -127,35 +127,20 @@ struct standing planner_standing(struct planner *planner, struct module *module,
     return (struct standing){is_own, takes_unnamed};
 }
 
-/* Only own code makes library calls, so only its selection depends on what else is loaded. */
-static uint64_t selection_key(const struct planner *planner, const struct module *module,
-                              struct standing standing, const struct program *program)
-{
-    bool is_starting = program->is_starting && module == program->executable;
-    uint64_t key = planner->rules.count << 3 | (uint64_t)is_starting << 2 | standing.is_own << 1 |
-                   standing.takes_unnamed;
-    if (!standing.is_own)
-        return key;
-
-    /* A sum, since the order of a process's modules may differ from one run to the next. */
-    ARRAY_EACH(other, &program->modules) {
-        uint64_t mixed = (uintptr_t)*other * 0x9e3779b97f4a7c15;
-        key += (mixed ^ mixed >> 29) << 24;
-    }
-    return key;
-}
-
 struct selection *planner_select(struct planner *planner, struct module *module,
                                  const struct program *program)
 {
     struct module_record *record = planner_record(planner, module);
-    uint64_t key =
-        selection_key(planner, module, planner_standing(planner, module, program), program);
-    struct selection *selection = map_get(&record->selections, key);
-    if (!selection) {
-        selection = selection_create(planner, record, program, ARMING_THRIFTY);
-        map_put(&record->selections, key, selection);
-    }
+    struct standing standing = planner_standing(planner, module, program);
+    bool is_starting = program->is_starting && module == program->executable;
+    uint64_t key = planner_standing_key(planner, standing) << 1 | is_starting;
+    ARRAY_EACH(known, &record->selections)
+        if ((*known)->key == key && bindings_hold(&(*known)->bindings, planner, program))
+            return *known;
+
+    struct selection *selection = selection_create(planner, record, program, ARMING_THRIFTY);
+    selection->key = key;
+    ARRAY_PUSH(&record->selections, selection);
     return selection;
 }
 

@@ -63,6 +63,7 @@ void selection_destroy(struct selection *selection)
             plan_destroy(selection->plans[i]);
     if (selection->fully_armed)
         selection_destroy(selection->fully_armed);
+    bindings_deinit(&selection->bindings);
     ARRAY_FREE(&selection->program.modules);
     ARRAY_FREE(&selection->targets);
     ARRAY_FREE(&selection->probes);

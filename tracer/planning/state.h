@@ -3,6 +3,7 @@
 
 #include "disasm/plan.h"
 #include "symbols/scopes.h"
+#include "tracer/planning/bindings.h"
 #include "tracer/planning/module_cache.h"
 #include "tracer/planning/rules.h"
 #include "tracer/planning/selection.h"
@@ -56,8 +57,9 @@ struct module_record {
     struct map registrations;
     /* The targets that the catalog has counted. */
     struct map accounted;
-    /* Both by all else that they depend on. */
-    struct map choices, selections;
+    /* By `planner_standing_key`. */
+    struct map choices;
+    ARRAY(struct selection *) selections;
 };
 
 /* One selected function, call site or inlined instance. */
@@ -80,6 +82,9 @@ struct targets ARRAY_OF(struct target);
 struct selection {
     struct planner *planner;
     struct module_record *record;
+    /* It serves every program for which this is the same and its bindings hold. */
+    uint64_t key;
+    struct bindings bindings;
     enum function_source source;
     /* The functions come first, by entry. */
     struct targets targets;
@@ -100,6 +105,12 @@ struct selection {
 struct module_record *planner_record(struct planner *planner, struct module *module);
 struct standing planner_standing(struct planner *planner, struct module *module,
                                  const struct program *program);
+
+/* Rules are only ever added, so their number tells one set from another. */
+static inline uint64_t planner_standing_key(const struct planner *planner, struct standing standing)
+{
+    return planner->rules.count << 2 | standing.is_own << 1 | standing.takes_unnamed;
+}
 
 struct analysis *record_analysis(struct module_record *record, enum function_source source);
 

@@ -97,6 +97,21 @@ TEST(a_file_is_opened_selected_and_planned_once)
     assert_ptr_equal(selection_plan(selection, &wishes), selection_plan(selection, &wishes));
 }
 
+TEST(a_selection_outlasts_the_loading_of_a_library_but_not_the_loss_of_its_own)
+{
+    SCOPED_FIXTURE struct fixture fixture = {0};
+    fixture_init(&fixture);
+    struct selection *selection = select_after(&fixture, PATTERN_PROBE, "realpat?");
+    assert_true(selection_has_calls(selection));
+
+    struct program *program = &fixture.program;
+    ARRAY_PUSH(&program->modules,
+               open_module(&fixture, module_facts(program->executable)->interpreter));
+    assert_ptr_equal(planner_select(fixture.planner, program->executable, program), selection);
+    ARRAY_REMOVE(&program->modules, 1);
+    assert_ptr_not_equal(planner_select(fixture.planner, program->executable, program), selection);
+}
+
 TEST(the_last_pattern_decides_and_a_function_keeps_its_place)
 {
     SCOPED_FIXTURE struct fixture fixture = {0};
@@ -162,9 +177,11 @@ TEST(errno_is_where_its_function_says)
     assert_false(errno_offset_find(fixture.program.executable, &machine, &offset));
 }
 
-RUN_TESTS(cmocka_unit_test(a_file_is_opened_selected_and_planned_once),
-          cmocka_unit_test(the_last_pattern_decides_and_a_function_keeps_its_place),
-          cmocka_unit_test(nothing_overrules_a_forced_function),
-          cmocka_unit_test(a_function_is_counted_once_however_often_it_is_selected),
-          cmocka_unit_test(libc_has_the_sigaction_hook_and_no_calls),
-          cmocka_unit_test(errno_is_where_its_function_says))
+RUN_TESTS(
+    cmocka_unit_test(a_file_is_opened_selected_and_planned_once),
+    cmocka_unit_test(a_selection_outlasts_the_loading_of_a_library_but_not_the_loss_of_its_own),
+    cmocka_unit_test(the_last_pattern_decides_and_a_function_keeps_its_place),
+    cmocka_unit_test(nothing_overrules_a_forced_function),
+    cmocka_unit_test(a_function_is_counted_once_however_often_it_is_selected),
+    cmocka_unit_test(libc_has_the_sigaction_hook_and_no_calls),
+    cmocka_unit_test(errno_is_where_its_function_says))
