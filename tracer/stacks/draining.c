@@ -61,10 +61,11 @@ static void thread_postpone(struct recorded_thread *thread, struct bytes records
     thread->backlog_used = 0;
 
     ARRAY_APPEND(backlog, records.data, records.size);
-    size_t whole =
-        measure_run((struct bytes){backlog->items + waiting.size, records.size}, UINT64_MAX);
-    backlog->count = waiting.size + whole;
-    if (whole < records.size)
+    struct bytes rest = {backlog->items + waiting.size, records.size};
+    for (struct raw_event raw; raw_event_take(&rest, &raw);)
+        thread->backlog_ticks = raw.ticks;
+    backlog->count -= rest.size;
+    if (rest.size)
         thread_report_damage(thread);
 }
 
@@ -85,7 +86,7 @@ static size_t thread_match_staged(struct recorded_thread *thread, struct bytes r
 static void thread_take_records(struct recorded_thread *thread, struct bytes records)
 {
     for (size_t most = STAGE_SIZE; records.size;) {
-        if (process_needs_merging(thread->process)) {
+        if (thread_needs_merging(thread)) {
             thread_postpone(thread, records);
             return;
         }
@@ -104,7 +105,7 @@ static void thread_take_records(struct recorded_thread *thread, struct bytes rec
 static void consume(void *context, const struct ring_batch *batch)
 {
     struct recorded_thread *thread = context;
-    if (batch->lost || batch->is_damaged || !process_needs_merging(thread->process))
+    if (batch->lost || batch->is_damaged || !thread_needs_merging(thread))
         thread_match_backlog(thread, thread_backlog(thread).size);
     if (batch->lost)
         thread_lose(thread, batch->lost);
@@ -156,16 +157,19 @@ static bool merge_step(struct recorder *recorder, uint64_t horizon, uint64_t pre
     return true;
 }
 
-static size_t process_merge(struct recorder *recorder, struct recorded_process *process)
+/* Merges the threads that go with those of `process`. `horizon` is a time that has passed. */
+static size_t merge_until(struct recorder *recorder, const struct recorded_process *process,
+                          uint64_t horizon)
 {
-    uint64_t horizon = event_clock_ticks(&recorder->clock);
     size_t size = 0;
-    ARRAY_EACH(thread, &process->threads)
+    recorder->merging.count = 0;
+    ARRAY_EACH(other, &recorder->processes)
+        if (*other == process || recorder->orders_by_time)
+            ARRAY_APPEND(&recorder->merging, (*other)->threads.items, (*other)->threads.count);
+    ARRAY_EACH(thread, &recorder->merging)
         size += thread_drain_ring(*thread);
 
     uint64_t present = event_clock_ticks(&recorder->clock);
-    recorder->merging.count = 0;
-    ARRAY_APPEND(&recorder->merging, process->threads.items, process->threads.count);
     while (merge_step(recorder, horizon, present))
         continue;
     return size;
@@ -176,53 +180,61 @@ static bool thread_is_due(const struct recorded_thread *thread, enum drain_reach
     return thread->ring && (reach == DRAIN_ALL_RINGS || ring_is_ripe(thread->ring));
 }
 
-static size_t process_drain(struct recorder *recorder, struct recorded_process *process,
-                            enum drain_reach reach)
+/* Adds to `size`, and returns whether it came to a merge. */
+static bool process_drain(struct recorder *recorder, struct recorded_process *process,
+                          enum drain_reach reach, size_t *size)
 {
-    size_t size = 0;
     ARRAY_EACH(thread, &process->threads) {
         if (!thread_is_due(*thread, reach))
             continue;
-        if (!process_needs_merging(process))
-            size += thread_drain_ring(*thread);
-        if (process_needs_merging(process))
-            return size + process_merge(recorder, process);
+        if (!thread_needs_merging(*thread))
+            *size += thread_drain_ring(*thread);
+        if (thread_needs_merging(*thread)) {
+            *size += merge_until(recorder, process, event_clock_ticks(&recorder->clock));
+            return true;
+        }
         thread_match_backlog(*thread, thread_backlog(*thread).size);
     }
-    return size;
+    return false;
 }
 
 size_t recorder_drain(struct recorder *recorder, enum drain_reach reach)
 {
     size_t size = 0;
     ARRAY_EACH(process, &recorder->processes)
-        size += process_drain(recorder, *process, reach);
+        if (process_drain(recorder, *process, reach, &size) && recorder->orders_by_time)
+            break;
     recorder_flush(recorder);
     return size;
 }
 
+void thread_drain_until(struct recorded_thread *thread, uint64_t ticks)
+{
+    thread_drain_ring(thread);
+    if (thread_backlog(thread).size)
+        ticks = GREATER(ticks, thread->backlog_ticks);
+    if (ticks && thread_needs_merging(thread)) {
+        uint64_t present = event_clock_ticks(&thread->recorder->clock);
+        merge_until(thread->recorder, thread->process, LESSER(ticks, present));
+    }
+    thread_match_backlog(thread, thread_backlog(thread).size);
+}
+
 void recorded_thread_drain(struct recorded_thread *thread)
 {
-    if (!process_needs_merging(thread->process))
-        thread_drain_ring(thread);
-    if (process_needs_merging(thread->process))
-        process_merge(thread->recorder, thread->process);
-    thread_match_backlog(thread, thread_backlog(thread).size);
+    thread_drain_until(thread, 0);
 }
 
 void recorded_thread_add(struct recorded_thread *thread, struct bytes records, bool by_trap)
 {
-    struct recorder *recorder = thread->recorder;
-    recorded_thread_drain(thread);
-    while (records.size) {
-        recorder->by_trap = by_trap;
+    /* A second turn is for the record that showed that the threads must be merged. */
+    struct bytes after = records;
+    for (struct raw_event first; raw_event_take(&after, &first); after = records) {
+        thread_drain_until(thread, first.ticks);
+        thread->recorder->by_trap = by_trap;
         size_t used = thread_match_staged(thread, records, records.size);
-        recorder->by_trap = false;
+        thread->recorder->by_trap = false;
         records.data += used;
         records.size -= used;
-        /* What is left has shown that the threads must be merged. */
-        if (!measure_run(records, UINT64_MAX))
-            return;
-        recorded_thread_drain(thread);
     }
 }

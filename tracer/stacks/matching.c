@@ -308,7 +308,7 @@ static bool match_event(struct recorded_thread *thread, const struct raw_event *
     if (!process->shares_stacks &&
         (sighting.role.on_goroutine || sighting.role.role == ROLE_SWITCH)) {
         process->shares_stacks = true;
-        if (process_needs_merging(process))
+        if (!recorder->orders_by_time && thread_needs_merging(thread))
             return false;
     }
     if (sighting.role.on_goroutine)

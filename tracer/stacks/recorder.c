@@ -13,6 +13,7 @@ struct recorder *recorder_create(const struct recorder_options *options)
     recorder->clock = *options->clock;
     recorder->sink = options->sink;
     recorder->name_code = options->name_code;
+    recorder->orders_by_time = options->orders_by_time;
     return recorder;
 }
 
@@ -35,7 +36,7 @@ void recorder_destroy(struct recorder *recorder)
 
 static void thread_catch_up(struct recorded_thread *thread, uint64_t ticks)
 {
-    recorded_thread_drain(thread);
+    thread_drain_until(thread, ticks);
     thread_advance(thread, ticks);
 }
 

@@ -26,6 +26,8 @@ struct recorder_options {
      * NULL. It is asked once for each code pointer in a payload; the name is copied. May be NULL.
      */
     const char *(*name_code)(void *owner, uint64_t address);
+    /* Merge all threads' events by time, as far as they have been written. That costs more. */
+    bool orders_by_time;
 };
 
 struct recorder *recorder_create(const struct recorder_options *options);

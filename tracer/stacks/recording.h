@@ -81,6 +81,8 @@ struct recorded_thread {
     /* Records that wait for other threads' earlier ones, and how much of them is used up. */
     struct buffer backlog;
     size_t backlog_used;
+    /* The time of the last of them. */
+    uint64_t backlog_ticks;
 };
 
 struct recorder {
@@ -88,7 +90,9 @@ struct recorder {
     struct event_clock clock;
     struct sink *sink;
     const char *(*name_code)(void *owner, uint64_t address);
+    bool orders_by_time;
 
+    /* How many were ever handed out, and those that are free again. */
     uint32_t thread_indexes;
     ARRAY(uint32_t) free_threads;
     ARRAY(struct recorded_process *) processes;
@@ -217,7 +221,15 @@ void thread_match(struct recorded_thread *thread, struct bytes *records);
 /* Some of the thread's events are missing. */
 void thread_lose(struct recorded_thread *thread, uint64_t count);
 
-static inline bool process_needs_merging(const struct recorded_process *process)
+/* draining.c */
+
+/* Matches the stopped thread's records, and those of other threads that must come before `ticks`. */
+void thread_drain_until(struct recorded_thread *thread, uint64_t ticks);
+
+static inline bool thread_needs_merging(const struct recorded_thread *thread)
 {
-    return process->shares_stacks && process->threads.count > 1;
+    const struct recorder *recorder = thread->recorder;
+    if (recorder->orders_by_time)
+        return recorder->thread_indexes - recorder->free_threads.count > 1;
+    return thread->process->shares_stacks && thread->process->threads.count > 1;
 }
