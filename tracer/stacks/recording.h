@@ -223,7 +223,8 @@ void thread_lose(struct recorded_thread *thread, uint64_t count);
 
 /* draining.c */
 
-/* Matches the stopped thread's records, and those of other threads that must come before `ticks`. */
+/* Matches the stopped thread's records, and those of other threads that must come before `ticks`.
+ */
 void thread_drain_until(struct recorded_thread *thread, uint64_t ticks);
 
 static inline bool thread_needs_merging(const struct recorded_thread *thread)

@@ -55,8 +55,8 @@ static void bench_init(struct bench *bench)
         catalog_add_function(&bench->catalog,
                              &(struct traced_function){.name = (char[]){'a' + index % LETTERS, 0}});
     struct event_clock clock = {.source = CLOCK_SOURCE_SYSTEM, .scale = (uint64_t)1 << 32};
-    bench->recorder =
-        recorder_create(&(struct recorder_options){.catalog = &bench->catalog, .clock = &clock, .sink = &bench->sink});
+    bench->recorder = recorder_create(&(struct recorder_options){
+        .catalog = &bench->catalog, .clock = &clock, .sink = &bench->sink});
     bench->thread =
         recorder_begin_thread(bench->recorder, &(struct thread_birth){.pid = 1, .tid = 1}, 0);
 }
