@@ -47,6 +47,16 @@ static void list_stretches(struct analysis *analysis)
         stretch->furthest_end = furthest_end = GREATER(furthest_end, stretch->span.end);
 }
 
+static void mark_anchored(struct analysis *analysis)
+{
+    SCOPED_ARRAY struct anchored_spans spans = {0};
+    if (analysis->code.find_anchored)
+        analysis->code.find_anchored(analysis->code.module, &spans);
+    ARRAY_EACH(span, &spans)
+        for (uint64_t at = span->start; at < span->end; at++)
+            survey_mark(analysis, at, MARK_ANCHORED);
+}
+
 struct analysis *analysis_create(const struct code *code)
 {
     struct analysis *analysis = NEW(struct analysis);
@@ -60,6 +70,7 @@ struct analysis *analysis_create(const struct code *code)
     analysis->edge_buckets = memory_allocate((size >> EDGE_BUCKET_SHIFT) + 1, sizeof(uint32_t));
     analysis->functions = memory_allocate(code->functions.count + 1, sizeof(*analysis->functions));
     list_stretches(analysis);
+    mark_anchored(analysis);
     return analysis;
 }
 
@@ -151,7 +162,7 @@ void survey_refuse(struct analysis *analysis, const struct function *function, c
         ARRAY_EACH(span, &function->spans)
             for (uint64_t at = GREATER(span->start, text.start); at < LESSER(span->end, text.end);
                  at++)
-                analysis->marks[at - text.start] &= MARK_BRANCHED | MARK_ENTERED;
+                analysis->marks[at - text.start] &= MARK_BRANCHED | MARK_ENTERED | MARK_ANCHORED;
 
     SCOPED_FREE char *problem = string_format("%s at 0x%" PRIx64, what, file_address);
     *surveyed = (struct surveyed_function){

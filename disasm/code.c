@@ -1,9 +1,34 @@
 #include "disasm/code.h"
 
+#include <linux/rseq.h>
+
+/* Real ones are a few instructions. */
+enum {
+    SEQUENCE_MAX_SIZE = 4096
+};
+
 static void find_targets(struct module *module, struct span span, struct addresses *targets)
 {
     module_landing_pads(module, span, targets);
     module_code_pointers(module, span, targets);
+}
+
+/* The kernel restarts such a sequence, as tcmalloc's are, only if it finds the pc within it. */
+static void find_restartable_sequences(struct module *module, struct anchored_spans *spans)
+{
+    struct code data = {.segments = module_facts(module)->segments};
+    struct span section = module_section(module, "__rseq_cs");
+    struct rseq_cs descriptor;
+    for (uint64_t at = section.start; at < section.end; at += sizeof(descriptor)) {
+        struct bytes bytes = code_bytes_at(&data, at);
+        if (bytes.size < sizeof(descriptor))
+            return;
+        memcpy(&descriptor, bytes.data, sizeof(descriptor));
+        uint64_t start;
+        if (descriptor.post_commit_offset <= SEQUENCE_MAX_SIZE &&
+            module_pointer_at(module, at + offsetof(struct rseq_cs, start_ip), &start))
+            ARRAY_PUSH(spans, (struct span){start, start + descriptor.post_commit_offset});
+    }
 }
 
 struct code code_of_module(struct module *module, enum function_source source)
@@ -13,9 +38,11 @@ struct code code_of_module(struct module *module, enum function_source source)
         .segments = facts->segments,
         .functions = module_functions(module, source),
         .is_position_independent = facts->is_position_independent,
+        .has_text_relocations = facts->has_text_relocations,
         .module = module,
         .cfa_at = module_cfa_at,
         .find_targets = find_targets,
+        .find_anchored = find_restartable_sequences,
     };
 }
 

@@ -8,17 +8,22 @@
 #include "symbols/code.h"
 #include "symbols/functions.h"
 
+struct anchored_spans ARRAY_OF(struct span);
+
 struct code {
     struct segments segments; /* data too, because jump tables are read from it */
     /* Only their entries and spans are read. Bytes outside them are never taken for code. */
     struct functions functions;
     /* If not, an immediate may be the address of code. */
     bool is_position_independent;
+    bool has_text_relocations;
 
-    struct module *module; /* only passed to these two */
+    struct module *module; /* only passed to these */
     struct cfa (*cfa_at)(struct module *module, uint64_t file_address);
     /* Appends the places in `span` that tables point at: landing pads, relocations, data words. */
     void (*find_targets)(struct module *module, struct span span, struct addresses *targets);
+    /* Appends the code that works only where it is. May be NULL. */
+    void (*find_anchored)(struct module *module, struct anchored_spans *spans);
 };
 
 struct code code_of_module(struct module *module, enum function_source source);

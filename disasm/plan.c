@@ -8,6 +8,8 @@ static const char *check_site(struct analysis *analysis, uint64_t file_address)
     if (!span_holds(analysis->text, file_address) ||
         !analysis_decode(analysis, file_address, &instruction))
         return "there is no instruction at its address";
+    if (survey_marks(analysis, file_address) & MARK_ANCHORED)
+        return "it is in a restartable sequence, or the loader rewrites it";
     if (!can_be_copied(&instruction))
         return "its instruction cannot run anywhere else";
     if (survey_marks(analysis, file_address) & MARK_START)

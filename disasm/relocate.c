@@ -166,7 +166,7 @@ static uint32_t write_same_bytes(struct writer *writer)
 static void write_call_as_jump(struct writer *writer)
 {
     enum {
-        CALL_TO_JUMP = (2 ^ 4) << 3,
+        CALL_TO_JUMP = 0x10 ^ 0x20,
         JUMP_WITH_SIB_AND_32_BITS = 0xa4
     };
     const struct instruction *call = &writer->instruction;

@@ -16,8 +16,9 @@ enum mark {
     MARK_BRANCHED = 4, /* a direct branch leads here; unless it is also ENTERED, each has an edge */
     MARK_ENTERED = 8,  /* it may be reached in a way that cannot be changed */
     MARK_RETURN_SITE = 16,
-    MARK_PADDING = 32, /* part of the nops or int3s after an instruction that does not go on */
-    MARK_DEAD = 64,    /* padding that never runs */
+    MARK_PADDING = 32,   /* part of the nops or int3s after an instruction that does not go on */
+    MARK_DEAD = 64,      /* padding that never runs */
+    MARK_ANCHORED = 128, /* it works only where it is, and can take no probe */
 };
 
 enum {

@@ -158,6 +158,11 @@ static void note_immediate(struct sweep *sweep, const struct instruction *instru
         ARRAY_PUSH(&sweep->analysis->labels, value);
 }
 
+static bool is_zeros(struct bytes bytes)
+{
+    return bytes.size >= 3 && !(bytes.data[0] | bytes.data[1] | bytes.data[2]);
+}
+
 /* What zeros, text and random bytes decode to, and programs hardly ever hold. */
 static bool is_implausible(const struct analysis *analysis, const struct instruction *instruction)
 {
@@ -167,8 +172,8 @@ static bool is_implausible(const struct analysis *analysis, const struct instruc
     if (instruction->map != MAP_PRIMARY)
         return false;
     switch (instruction->opcode) {
-    case 0x00:
-        return instruction->bytes[instruction->modrm_offset] == 0;
+    case 0x00: /* two zeros are `add %al,(%rax)`, which LZ4 has */
+        return is_zeros(code_bytes_at(&analysis->code, instruction->address));
     case 0x6c ... 0x6f: /* ins, outs */
     case 0xca:          /* far returns */
     case 0xcb:
@@ -275,6 +280,9 @@ static bool sweep_span(struct sweep *sweep, struct span span)
         if (has_fixed_address & (instruction.immediate_size >= 4) &
             !instruction_is_direct_branch(&instruction))
             note_immediate(sweep, &instruction);
+        /* The loader may write an address here, before the code is patched or after. */
+        if (UNLIKELY(instruction.immediate_size == 8) && analysis->code.has_text_relocations)
+            marks[at] |= MARK_ANCHORED;
 
         at += instruction.length;
         arrival = MARK_FOLLOWS;

@@ -89,7 +89,8 @@ static bool is_movable(const struct draft *draft, const struct instruction *inst
 static bool decode_movable(const struct draft *draft, uint64_t file_address,
                            struct instruction *instruction)
 {
-    return (survey_marks(draft->analysis, file_address) & (MARK_START | MARK_DEAD)) == MARK_START &&
+    return (survey_marks(draft->analysis, file_address) &
+            (MARK_START | MARK_DEAD | MARK_ANCHORED)) == MARK_START &&
            analysis_decode(draft->analysis, file_address, instruction) &&
            is_movable(draft, instruction);
 }

@@ -158,7 +158,7 @@ TEST(functions_that_cannot_be_decoded_safely_say_why)
     struct function *cut = SAMPLE_FUNCTION(&sample, "\x90\xb8\x01");
     struct function *text = SAMPLE_FUNCTION(&sample, "\xc3"
                                                      "rc4(8x,int)\0\xc3");
-    struct function *zeros = SAMPLE_FUNCTION(&sample, "\xc3\0\0\xc3");
+    struct function *zeros = SAMPLE_FUNCTION(&sample, "\xc3\0\0\0\0\xc3");
     struct function *loaded = SAMPLE_FUNCTION(&sample, "\x8b\x05\x01\0\0\0\xc3\x90\x90\x90\xc3");
     struct function *split = SAMPLE_FUNCTION(&sample, "\xeb\x01\xb8\xc3\x90\x90\x90\xc3");
     struct function *endless = SAMPLE_FUNCTION(&sample, "\xeb\xfe");
@@ -179,6 +179,12 @@ TEST(functions_that_cannot_be_decoded_safely_say_why)
     sample_plan(&sample, (struct plan_request){0});
     assert_int_equal(sample.plan->changed.count, 0);
     assert_string_equal(sample.plan->placements[0].reason, "it cannot be decoded at 0x10001");
+}
+
+TEST(two_zeros_in_a_block_that_only_a_later_branch_reaches_are_code)
+{
+    SCOPED_SAMPLE struct sample sample = {0};
+    assert_sites(&sample, SAMPLE_FUNCTION(&sample, "\xeb\x03\x00\x00\xc3\xeb\xfb"), "r");
 }
 
 TEST(random_bytes_are_analysed_and_planned_without_harm)
@@ -214,4 +220,5 @@ RUN_TESTS(cmocka_unit_test(every_kind_of_site_is_told_apart),
           cmocka_unit_test(a_branch_from_far_away_is_found_without_decoding_its_function),
           cmocka_unit_test(a_short_branch_from_bytes_that_are_in_no_function_is_found),
           cmocka_unit_test(functions_that_cannot_be_decoded_safely_say_why),
+          cmocka_unit_test(two_zeros_in_a_block_that_only_a_later_branch_reaches_are_code),
           cmocka_unit_test(random_bytes_are_analysed_and_planned_without_harm))

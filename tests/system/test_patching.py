@@ -1,0 +1,16 @@
+"""Code that is hard to patch keeps working, and its calls are still seen."""
+
+from __future__ import annotations
+
+from support import TestCase, build, call_tree
+
+
+class PatchingTest(TestCase):
+    def test_a_restartable_sequence_stays_where_it_is(self) -> None:
+        events = self.record("--no-libcalls", build("restartable.c"))
+        self.assertEqual(call_tree(events), "main\n  commit\n")
+
+    def test_an_instruction_that_the_loader_rewrites_stays_where_it_is(self) -> None:
+        library = build("text_relocations.c", "gcc -g -DLIBRARY -shared -Wl,-z,notext")
+        events = self.record("--no-libcalls", build("text_relocations.c"), library)
+        self.assertEqual(call_tree(events), "main\n  fetch\n")
