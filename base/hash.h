@@ -1,4 +1,5 @@
-/* A key for `struct map`, from bytes. It is quick on short inputs, and no defence against malice. */
+/* A key for `struct map`, from bytes. It is quick on short inputs, and no defence against malice.
+ */
 #pragma once
 
 #include "base/attributes.h"

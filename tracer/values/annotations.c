@@ -100,6 +100,17 @@ static void show_counted(struct sketch *sketch, struct parameter subject)
     sketch_close_either(sketch, unless_null);
 }
 
+static void show_handler(struct sketch *sketch, struct parameter subject)
+{
+    push(sketch, subject.variable);
+    steps_apply(&sketch->steps, STEP_LESS, 2);
+    struct section is_special = sketch_open_either(sketch);
+    show_named(sketch, subject.variable, "$disposition");
+    sketch_or(sketch, &is_special);
+    show_plainly(sketch, subject);
+    sketch_close_either(sketch, is_special);
+}
+
 static void show_input(struct sketch *sketch, struct parameter subject)
 {
     shape_followed(sketch, type_target(subject.variable->type), place_of(subject.variable));
@@ -197,6 +208,7 @@ static const struct annotation {
     {"$counted", FOR_PARAMETER | FOR_POINTER, 0, 1, show_counted, NULL},
     {"$records", FOR_PARAMETER | FOR_POINTER, 0, 2, show_counted, NULL},
     {"$strings", FOR_PARAMETER | FOR_POINTER, 0, 0, show_strings, NULL},
+    {"$handler", FOR_PARAMETER | FOR_RESULT | FOR_POINTER, 0, 0, show_handler, NULL},
     {"$in", FOR_PARAMETER | FOR_POINTER, 0, 0, show_input, NULL},
     {"$out", FOR_PARAMETER | FOR_POINTER, 0, 0, show_pointer, NULL},
     {"$filled", FOR_PARAMETER | FOR_POINTER, 0, 1, show_pointer, NULL},

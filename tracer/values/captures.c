@@ -276,7 +276,7 @@ const struct strings *captures_subjects(const struct captures *captures)
 const struct conditions *captures_conditions(const struct captures *captures,
                                              struct bytes description)
 {
-    return requests_conditions(captures->requests, description_read(description).head.conditions);
+    return requests_conditions(captures->requests, description_read(description).head->conditions);
 }
 
 void captures_warn_of_unused(const struct captures *captures)

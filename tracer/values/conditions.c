@@ -19,7 +19,7 @@ static bool read_register(const struct machine *machine, unsigned number, void *
     struct call *call = (struct call *)machine;
     call->wants_more |= !call->has_ended;
     const uint8_t *bytes = call->result.registers.data;
-    for (size_t i = 0; call->has_result && i < call->description.head.register_count; i++) {
+    for (size_t i = 0; call->has_result && i < call->description.head->register_count; i++) {
         struct result_register held = call->description.registers[i];
         if (held.number == number) {
             memset(out, 0, size);

@@ -74,6 +74,7 @@ static const struct constant_set sets[] = {
         N(SIGALRM), N(SIGTERM), N(SIGSTKFLT), N(SIGCHLD), N(SIGCONT), N(SIGSTOP), N(SIGTSTP),
         N(SIGTTIN), N(SIGTTOU), N(SIGURG), N(SIGXCPU), N(SIGXFSZ), N(SIGVTALRM), N(SIGPROF),
         N(SIGWINCH), N(SIGIO), N(SIGPWR), N(SIGSYS)),
+    SET("$disposition", ONE_OF, {"SIG_DFL", 0, 0}, {"SIG_IGN", 1, 0}),
     SET("$masking", ONE_OF, N(SIG_BLOCK), N(SIG_UNBLOCK), N(SIG_SETMASK)),
     SET("$wait", FLAGS, N(WNOHANG), N(WUNTRACED), N(WEXITED), N(WCONTINUED), N(WNOWAIT), N(__WALL)),
     SET("$family", ONE_OF, N(AF_UNSPEC), N(AF_UNIX), N(AF_INET), N(AF_INET6), N(AF_NETLINK),

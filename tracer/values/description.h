@@ -102,6 +102,9 @@ enum failure {
     FAILURE_CODE, /* anything but 0 is itself an errno value */
 };
 
+/* What runs for every event is inlined, so that its structs stay in registers. */
+#define HOT __attribute__((always_inline)) static inline
+
 /* Reads untrusted bytes. Once it has run short, it stays so and gives zeros. */
 struct cursor {
     const uint8_t *at, *end;
@@ -118,7 +121,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
     return (size_t)(cursor->end - cursor->at);
 }
 
-static inline struct bytes cursor_take(struct cursor *cursor, size_t size)
+HOT struct bytes cursor_take(struct cursor *cursor, size_t size)
 {
     if (UNLIKELY(size > cursor_left(cursor) || !cursor->at)) {
         cursor->at = cursor->end;
@@ -143,9 +146,14 @@ static inline uint64_t bytes_to_word(struct bytes bytes)
     return word;
 }
 
-static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
+/* Of 1 to 8 bytes. */
+HOT uint64_t cursor_number(struct cursor *cursor, size_t size)
 {
-    return bytes_to_word(cursor_take(cursor, size));
+    uint64_t number = 0;
+    if (LIKELY(size <= cursor_left(cursor)))
+        memcpy(&number, cursor->at, size);
+    cursor_take(cursor, size);
+    return number;
 }
 
 static inline struct bytes cursor_body(struct cursor *cursor)
@@ -163,24 +171,26 @@ static inline bool cursor_tried_number(struct cursor *cursor, size_t size, uint6
 
 /* A description taken apart. A damaged one reads as all zeros, which says that nothing is known. */
 struct description {
-    struct description_head head;
+    const struct description_head *head;
     const struct result_register *registers;
     struct bytes arguments, result;
 };
 
-static inline struct description description_read(struct bytes bytes)
+/* It points into `bytes`. */
+HOT struct description description_read(struct bytes bytes)
 {
-    struct description description = {0};
-    if (bytes.size < sizeof description.head)
-        return description;
-    struct cursor cursor = cursor_over(bytes);
-    memcpy(&description.head, cursor_take(&cursor, sizeof description.head).data,
-           sizeof description.head);
-    size_t registers_size = description.head.register_count * sizeof(struct result_register);
-    description.registers = (const void *)cursor_take(&cursor, registers_size).data;
-    description.arguments = cursor_take(&cursor, description.head.arguments_size);
-    description.result = cursor_take(&cursor, cursor_left(&cursor));
-    return cursor.is_short ? (struct description){0} : description;
+    static const struct description_head nothing = {0};
+    const struct description_head *head = (const void *)bytes.data;
+    if (LIKELY(bytes.size >= sizeof *head)) {
+        size_t arguments = sizeof *head + head->register_count * sizeof(struct result_register);
+        size_t result = arguments + head->arguments_size;
+        if (LIKELY(result <= bytes.size))
+            return (struct description){head,
+                                        (const void *)(head + 1),
+                                        {bytes.data + arguments, head->arguments_size},
+                                        {bytes.data + result, bytes.size - result}};
+    }
+    return (struct description){.head = &nothing};
 }
 
 /* A result payload taken apart. */
@@ -191,16 +201,16 @@ struct result_payload {
 };
 
 /* False if the payload is too short for its registers, as an empty one is. */
-static inline bool result_payload_read(const struct description *description, struct bytes bytes,
-                                       struct result_payload *payload)
+HOT bool result_payload_read(const struct description *description, struct bytes bytes,
+                             struct result_payload *payload)
 {
     size_t size = 0;
-    for (size_t i = 0; i < description->head.register_count; i++)
+    for (size_t i = 0; i < description->head->register_count; i++)
         size += description->registers[i].size;
     payload->tail = cursor_over(bytes);
     payload->registers = cursor_take(&payload->tail, size);
     payload->error_number = 0;
-    if (description->head.flags & DESCRIPTION_HAS_ERRNO)
+    if (description->head->flags & DESCRIPTION_HAS_ERRNO)
         cursor_tried_number(&payload->tail, 4, &payload->error_number);
     return bytes.size && !payload->tail.is_short;
 }

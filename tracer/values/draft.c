@@ -143,9 +143,9 @@ void draft_start_at_return_site(struct draft *draft, const struct capture *calle
 {
     draft_clear(draft);
     struct description description = description_read(callee->description);
-    draft->head.flags |= description.head.flags & DESCRIPTION_HAS_ERRNO;
-    draft->head.tail_hash = description.head.tail_hash;
-    ARRAY_APPEND(&draft->registers, description.registers, description.head.register_count);
+    draft->head.flags |= description.head->flags & DESCRIPTION_HAS_ERRNO;
+    draft->head.tail_hash = description.head->tail_hash;
+    ARRAY_APPEND(&draft->registers, description.registers, description.head->register_count);
 
     /* The `ret` has popped its address. */
     struct steps *steps = &draft->tail.steps;

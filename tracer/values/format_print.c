@@ -91,7 +91,7 @@ static bool print_conversion(struct printer *printer, struct variadics *variadic
     if (!value.size)
         return false;
 
-    printer_begin_argument(printer, (struct bytes){0});
+    printer_begin_unnamed_argument(printer);
     struct bytes integer = {value.data, LESSER(conversion->size, 8)};
     if (is_float)
         literal_float(printer->text, value);
@@ -158,7 +158,7 @@ void format_print(struct printer *printer, struct cursor *template)
         if (cursor_number(&format, 1) == '%')
             is_whole = print_specification(printer, &variadics, &format);
     if (!is_whole || run.is_cut) {
-        printer_begin_argument(printer, (struct bytes){0});
+        printer_begin_unnamed_argument(printer);
         text_add(printer->text, "...");
     }
 }

@@ -8,7 +8,7 @@ static const uint8_t *find_register(const struct description *description,
                                     struct result_register wanted)
 {
     const uint8_t *bytes = payload->registers.data;
-    for (size_t i = 0; i < description->head.register_count; i++) {
+    for (size_t i = 0; i < description->head->register_count; i++) {
         struct result_register held = description->registers[i];
         if (held.number == wanted.number && held.size >= wanted.size)
             return bytes;
@@ -21,7 +21,7 @@ bool result_adapt(struct bytes from_bytes, struct bytes bytes, struct bytes to_b
                   struct buffer *adapted)
 {
     struct description to = description_read(to_bytes);
-    if (!(to.head.flags & DESCRIPTION_HAS_RESULT))
+    if (!(to.head->flags & DESCRIPTION_HAS_RESULT))
         return false;
     struct description from = description_read(from_bytes);
     struct result_payload payload;
@@ -29,7 +29,7 @@ bool result_adapt(struct bytes from_bytes, struct bytes bytes, struct bytes to_b
         return false;
 
     size_t start = adapted->count;
-    for (size_t i = 0; i < to.head.register_count; i++) {
+    for (size_t i = 0; i < to.head->register_count; i++) {
         const uint8_t *held = find_register(&from, &payload, to.registers[i]);
         if (!held) {
             adapted->count = start;
@@ -37,11 +37,11 @@ bool result_adapt(struct bytes from_bytes, struct bytes bytes, struct bytes to_b
         }
         ARRAY_APPEND(adapted, held, to.registers[i].size);
     }
-    if (to.head.flags & DESCRIPTION_HAS_ERRNO) {
+    if (to.head->flags & DESCRIPTION_HAS_ERRNO) {
         ARRAY_PUSH(adapted, 1);
         ARRAY_APPEND(adapted, &payload.error_number, 4);
     }
-    if (to.head.tail_hash && to.head.tail_hash == from.head.tail_hash)
+    if (to.head->tail_hash && to.head->tail_hash == from.head->tail_hash)
         ARRAY_APPEND(adapted, payload.tail.at, cursor_left(&payload.tail));
     return adapted->count > start;
 }

@@ -3,23 +3,23 @@
 #include "tracer/values/payloads.h"
 #include "tracer/values/printer.h"
 
-static void skip_words(struct cursor *payload, size_t count)
+HOT void skip_words(struct cursor *payload, size_t count)
 {
     uint64_t word;
     for (size_t i = 0; i < count && cursor_left(payload); i++)
         cursor_tried_number(payload, sizeof word, &word);
 }
 
-static bool run_arguments(struct printer *printer, const struct description *description,
-                          struct bytes payload)
+HOT bool run_arguments(struct printer *printer, const struct description *description,
+                       struct bytes payload)
 {
     printer->payload = cursor_over(payload);
-    skip_words(&printer->payload, description->head.argument_words);
+    skip_words(&printer->payload, description->head->argument_words);
     return printer_run(printer, description->arguments);
 }
 
-static bool run_result(struct printer *printer, const struct description *description,
-                       struct bytes bytes)
+HOT bool run_result(struct printer *printer, const struct description *description,
+                    struct bytes bytes)
 {
     struct result_payload payload;
     if (!description->result.size || !result_payload_read(description, bytes, &payload))
@@ -27,7 +27,7 @@ static bool run_result(struct printer *printer, const struct description *descri
     printer->payload = payload.tail;
     printer->registers = payload.registers;
     printer->error_number = payload.error_number;
-    skip_words(&printer->payload, description->head.result_words);
+    skip_words(&printer->payload, description->head->result_words);
     return printer_run(printer, description->result);
 }
 
@@ -49,10 +49,10 @@ enum arguments_state arguments_print(struct text *text, struct bytes description
     size_t start = text->length;
     if (spans)
         spans->count = 0;
-    if (description.head.flags & DESCRIPTION_HIDES_VALUES)
+    if (description.head->flags & DESCRIPTION_HIDES_VALUES)
         return ARGUMENTS_NOT_RECORDED;
 
-    if ((description.head.flags & DESCRIPTION_KNOWS_ARGUMENTS) &&
+    if ((description.head->flags & DESCRIPTION_KNOWS_ARGUMENTS) &&
         run_arguments(&printer, &description, payload)) {
         if (spans)
             spans_finish(spans, text->length);
@@ -80,7 +80,7 @@ bool result_print(struct text *text, struct bytes description_bytes, struct byte
 
 bool description_has_code_pointers(struct bytes description, enum payload_kind kind)
 {
-    return description_read(description).head.flags &
+    return description_read(description).head->flags &
            (kind == PAYLOAD_RESULT ? DESCRIPTION_RESULT_POINTS_AT_CODE
                                    : DESCRIPTION_ARGUMENTS_POINT_AT_CODE);
 }

@@ -20,7 +20,7 @@ static void add(struct printer *printer, const char *string)
 }
 
 /* A template's text is nearly always ASCII, which is checked as it is copied. */
-static inline void add_untrusted(struct text *text, struct bytes bytes)
+HOT void add_untrusted(struct text *text, struct bytes bytes)
 {
     char *out = text_reserve(text, bytes.size);
     for (size_t i = 0; i < bytes.size; i++) {
@@ -33,7 +33,7 @@ static inline void add_untrusted(struct text *text, struct bytes bytes)
     text->length += bytes.size;
 }
 
-void printer_begin_argument(struct printer *printer, struct bytes name)
+HOT void begin_argument(struct printer *printer, struct bytes name)
 {
     struct text *text = printer->text;
     if (!text)
@@ -47,6 +47,11 @@ void printer_begin_argument(struct printer *printer, struct bytes name)
         text_add_bytes(text, " = ", 3);
     if (printer->spans)
         ARRAY_PUSH(printer->spans, (struct argument_span){start, length, text->length, 0});
+}
+
+void printer_begin_unnamed_argument(struct printer *printer)
+{
+    begin_argument(printer, (struct bytes){0});
 }
 
 void printer_add_address(struct printer *printer, uint64_t address)
@@ -378,32 +383,43 @@ static void print_structure(struct printer *printer, enum mark mark, struct curs
     }
 }
 
-static inline void print_number(struct printer *printer, enum mark mark, struct cursor *template,
-                                struct cursor *source)
+static void print_number(struct printer *printer, enum mark mark, struct bytes number,
+                         struct cursor *template)
 {
-    size_t size = cursor_number(template, 1);
-    struct bytes number = cursor_take(source, mark == MARK_STRING ? 8 : size);
-    uint64_t word = bytes_to_word(number);
-    printer->last_number = sign_extend(word, number.size);
-    if (mark == MARK_CODE && printer->code_pointers && word)
-        ARRAY_PUSH(printer->code_pointers, word);
-
-    if (mark == MARK_STRING)
-        print_string(printer, number, size);
-    else if (mark == MARK_NAMED)
+    if (mark == MARK_CODE && printer->code_pointers && printer->last_number)
+        ARRAY_PUSH(printer->code_pointers, bytes_to_word(number));
+    if (mark == MARK_NAMED)
         print_named(printer, template, number);
     else if (printer->text)
         add_number(printer, mark, number);
 }
 
-static void print_from_registers(struct printer *printer, struct cursor *template)
+/* Plain integers and pointers are most of all values, and go no further than this. */
+HOT void take_number(struct printer *printer, enum mark mark, struct cursor *template,
+                     struct cursor *source)
 {
-    struct cursor registers = cursor_over(printer->registers);
-    cursor_take(&registers, cursor_number(template, 1));
-    print_number(printer, cursor_number(template, 1), template, &registers);
-    template->is_short |= registers.is_short;
+    size_t size = cursor_number(template, 1);
+    struct bytes number = cursor_take(source, mark == MARK_STRING ? 8 : size);
+    uint64_t word = bytes_to_word(number);
+    printer->last_number = sign_extend(word, number.size);
+    bool is_plain =
+        printer->text && size <= 8 && !printer->style->format && !printer->style->hides_addresses;
+    if (is_plain && mark == MARK_POINTER && word) {
+        text_add_hex(printer->text, word);
+    } else if (is_plain && mark == MARK_SIGNED) {
+        text_add_signed(printer->text, printer->last_number);
+    } else if (is_plain && mark == MARK_UNSIGNED) {
+        text_add_unsigned(printer->text, word);
+    } else if (mark == MARK_STRING) {
+        print_string(printer, number, size);
+    } else {
+        struct cursor rest = *template;
+        print_number(printer, mark, number, &rest);
+        *template = rest;
+    }
 }
 
+/* The slower paths get a copy of `template`, so that it can stay in registers. */
 bool printer_run(struct printer *printer, struct bytes template_bytes)
 {
     struct cursor template = cursor_over(template_bytes);
@@ -411,17 +427,22 @@ bool printer_run(struct printer *printer, struct bytes template_bytes)
     while (template.at != template.end && !template.is_short && !printer->payload.is_short) {
         enum mark mark = *template.at++;
         if (mark == MARK_ARGUMENT) {
-            printer_begin_argument(printer, cursor_take(&template, cursor_number(&template, 2)));
+            begin_argument(printer, cursor_take(&template, cursor_number(&template, 2)));
         } else if (mark == MARK_TEXT) {
             struct bytes text = cursor_take(&template, cursor_number(&template, 1));
             if (printer->text)
                 add_untrusted(printer->text, text);
         } else if (mark == MARK_AT) {
-            print_from_registers(printer, &template);
+            struct cursor registers = cursor_over(printer->registers);
+            cursor_take(&registers, cursor_number(&template, 1));
+            take_number(printer, cursor_number(&template, 1), &template, &registers);
+            template.is_short |= registers.is_short;
         } else if (mark <= MARK_STRING) {
-            print_number(printer, mark, &template, &printer->payload);
+            take_number(printer, mark, &template, &printer->payload);
         } else {
-            print_structure(printer, mark, &template);
+            struct cursor rest = template;
+            print_structure(printer, mark, &rest);
+            template = rest;
         }
         template.is_short |= ++printer->marks_run > MOST_MARKS;
     }

@@ -24,7 +24,7 @@ struct printer {
 /* False if the payload does not fit the template. */
 bool printer_run(struct printer *printer, struct bytes template);
 
-void printer_begin_argument(struct printer *printer, struct bytes name);
+void printer_begin_unnamed_argument(struct printer *printer);
 void printer_add_address(struct printer *printer, uint64_t address);
 
 struct run {

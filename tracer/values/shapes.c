@@ -300,7 +300,7 @@ void shape_sequence(struct sketch *sketch, const struct type *element, const cha
     struct section guard = sketch_open_try(sketch);
     steps_add(steps, STEP_PICK, 0);
     steps_add_sized(steps, STEP_EMIT, 8);
-    sketch_spend(sketch, 8);
+    sketch->room -= LESSER(sketch->room, 8);
 
     SCOPED_ARRAY struct addresses skips = {0};
     struct list list = list_open(sketch, brackets[0], LIST_LENGTH_IN_PAYLOAD);
