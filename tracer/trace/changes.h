@@ -42,7 +42,10 @@ void changes_encode(const struct payload_keys *keys, struct bytes payloads, stru
 /* For 0 to 8 bytes. */
 static inline uint64_t low_bytes_mask(size_t count)
 {
-    return ((uint64_t)1 << 4 * count << 4 * count) - 1;
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX};
+    return masks[count];
 }
 
 /* Hot path: takes one payload off the untrusted columns. False if they do not hold it. */

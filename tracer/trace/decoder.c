@@ -82,8 +82,19 @@ static inline bool take_number(struct bytes *column, uint64_t *number)
     return is_whole;
 }
 
+/* For a number that is nearly always below 128. */
+static inline bool take_small(struct bytes *column, uint64_t *number)
+{
+    if (UNLIKELY(!column->size || *column->data >= 0x80))
+        return take_number(column, number);
+    *number = *column->data++;
+    column->size--;
+    return true;
+}
+
 /* The event has its kind and function, and there is room for any payload. */
-static inline bool take_payload(struct decoder *decoder, uint64_t size, struct event *event)
+__attribute__((always_inline)) static inline bool take_payload(struct decoder *decoder,
+                                                               uint64_t size, struct event *event)
 {
     struct bytes *columns = decoder->columns;
     if (!size)
@@ -113,7 +124,8 @@ static inline bool take_payload(struct decoder *decoder, uint64_t size, struct e
 }
 
 /* A call's event stands even if its payload is missing, so that the calls still nest. */
-static inline void add_payload(struct decoder *decoder, uint64_t size, struct event *event)
+__attribute__((always_inline)) static inline void add_payload(struct decoder *decoder,
+                                                              uint64_t size, struct event *event)
 {
     if (UNLIKELY(!take_payload(decoder, size, event))) {
         event->payload_size = 0;
@@ -192,7 +204,7 @@ static struct event *take_short_operations(struct decoder *decoder, struct event
          event < end && operations.size && (*operations.data & 3) != FORM_LONG && has_room(decoder);
          event++) {
         uint64_t first, elapsed, size = 0;
-        bool is_sound = take_number(&operations, &first) && take_number(&times, &elapsed);
+        bool is_sound = take_number(&operations, &first) && take_small(&times, &elapsed);
         if (LIKELY(is_sound)) {
             *event = decoder->next;
             event->time_ns = time += elapsed;
@@ -202,7 +214,7 @@ static struct event *take_short_operations(struct decoder *decoder, struct event
                 size = first >> FORM_BITS;
                 is_sound = finish_exit(stack, event);
             } else {
-                is_sound = ((first & 3) == FORM_ENTER || take_number(&operations, &size)) &&
+                is_sound = ((first & 3) == FORM_ENTER || take_small(&operations, &size)) &&
                            finish_enter(decoder, stack, event, first >> FORM_BITS);
             }
         }

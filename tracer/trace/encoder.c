@@ -347,6 +347,15 @@ static void add_any_event(struct encoder *encoder, const struct event *event)
     put_event(encoder, event, event->number);
 }
 
+/* For a number that is nearly always below 128, or else means that the program gave us time. */
+static inline uint8_t *put_small(uint8_t *out, uint64_t number)
+{
+    if (UNLIKELY(number >= 0x80))
+        return varint_put(out, number);
+    *out = number;
+    return out + 1;
+}
+
 /* Most payloads are a word or two, for which two overlapping moves beat a call. */
 static inline void copy_payload(uint8_t *to, const uint8_t *from, size_t size)
 {
@@ -409,15 +418,15 @@ static const struct event *add_plain_events(struct encoder *encoder, const struc
             slot = history_slot(number, false);
             operations = varint_put(operations, (uint64_t)number << FORM_BITS | (size != 0));
             if (size)
-                operations = varint_put(operations, size);
+                operations = put_small(operations, size);
         } else {
             if (UNLIKELY(event->kind != EVENT_EXIT || event->how != HOW_RETURN ||
                          event->stopped_ns || frame == settled))
                 break;
             slot = history_slot((--frame)->function, true);
-            operations = varint_put(operations, size << FORM_BITS | FORM_RETURN);
+            operations = put_small(operations, size << FORM_BITS | FORM_RETURN);
         }
-        times = varint_put(times, now - time);
+        times = put_small(times, now - time);
         time = now;
         if (size) {
             copy_payload(payloads.items + payloads.count, event->payload, size);

@@ -9,13 +9,15 @@
 #include <unistd.h>
 
 enum {
-    /* Sizes are before compression. A block's fits a core's second-level cache. */
-    FILE_BLOCK_SIZE = 256 << 10,
-    CHUNK_SIZE = 1 << 20,
+    /* Sizes are before compression. A quarter of this takes a fifth more time and space. */
+    FILE_BLOCK_SIZE = 1 << 20,
     /* What waits for a pipe must still be printed after Ctrl-C. */
-    PIPE_BLOCK_SIZE = 32 << 10,
+    PIPE_BLOCK_SIZE = 256 << 10,
+    SMALLEST_BLOCK_SIZE = 1 << 10,
+    SMALL_PIPE_BLOCK_SIZE = 32 << 10,
     SKIPPING_BLOCK_SIZE = 16 << 20,
-    /* A chunk is at least so many times its snapshot, which keeps deep stacks cheap. */
+    /* A chunk is at least a block, and so many times its snapshot, which keeps deep stacks cheap.
+     */
     CHUNK_TO_SNAPSHOT = 16,
     /* A flight recorder lets go of no more than this fraction at once. */
     FEWEST_HELD_CHUNKS = 8,
@@ -32,12 +34,12 @@ struct trace_writer {
     struct encoder *encoder;
     struct store store;
     struct spool *spool;
-    size_t block_size, chunk_size;
+    size_t block_size;
 
     /* What the store has been sent. */
     uint64_t revision;
     struct definitions_cursor definitions;
-    uint64_t submitted_ns;
+    uint64_t submitted_ns, submitted_size;
     size_t chunk_filled;
     /* The start of a chunk, until it goes with the chunk's first block. */
     bool begins_chunk;
@@ -65,7 +67,7 @@ static void writer_end_chunk_if_full(struct trace_writer *writer)
 {
     size_t least = CHUNK_TO_SNAPSHOT * encoder_snapshot_size(writer->encoder);
     if (writer->options.mode == TRACE_TO_PIPE ||
-        writer->chunk_filled < GREATER(writer->chunk_size, least))
+        writer->chunk_filled < GREATER(writer->block_size, least))
         return;
     encoder_take_snapshot(writer->encoder, &writer->snapshot);
     writer->before = *encoder_totals(writer->encoder);
@@ -88,6 +90,7 @@ static void writer_submit(struct trace_writer *writer)
     if (writer->options.mode != TRACE_TO_PIPE)
         progress_encode(&block->progress, encoder_totals(writer->encoder), &writer->catalog->run);
     writer->chunk_filled += columns_size(&block->events);
+    writer->submitted_size += columns_size(&block->events);
     spool_submit(writer->spool);
     writer->submitted_ns = monotonic_ns();
     writer_end_chunk_if_full(writer);
@@ -101,6 +104,21 @@ static void writer_resume_if_drained(struct trace_writer *writer)
     }
 }
 
+/*
+ * While the output keeps up, blocks are small at first, so that a cut takes only a small part of
+ * any trace. What cannot be skipped is little, but it too must wait for the output in the end.
+ */
+static size_t writer_block_limit(const struct trace_writer *writer)
+{
+    if (writer->is_skipping)
+        return SKIPPING_BLOCK_SIZE;
+    if (spool_length(writer->spool) > SPOOL_BLOCKS / 2)
+        return writer->block_size;
+    if (writer->options.mode == TRACE_TO_PIPE)
+        return SMALL_PIPE_BLOCK_SIZE;
+    return LESSER(writer->block_size, SMALLEST_BLOCK_SIZE + writer->submitted_size / 2);
+}
+
 static void writer_take(struct sink *sink, struct batch batch)
 {
     struct trace_writer *writer = (struct trace_writer *)sink;
@@ -110,9 +128,7 @@ static void writer_take(struct sink *sink, struct batch batch)
 
         writer_resume_if_drained(writer);
         (writer->is_skipping ? encoder_skip : encoder_add)(writer->encoder, slice);
-        /* What cannot be skipped is little, but it too must wait for the output in the end. */
-        if (encoder_size(writer->encoder) >=
-            (writer->is_skipping ? SKIPPING_BLOCK_SIZE : writer->block_size)) {
+        if (encoder_size(writer->encoder) >= writer_block_limit(writer)) {
             writer_submit(writer);
             writer->is_skipping =
                 writer->options.drops_when_full && spool_length(writer->spool) == SPOOL_BLOCKS;
@@ -130,7 +146,6 @@ struct trace_writer *trace_writer_create(const struct catalog *catalog,
         .options = *options,
         .encoder = encoder_create(),
         .block_size = FILE_BLOCK_SIZE,
-        .chunk_size = CHUNK_SIZE,
         .revision = catalog->revision - 1,
         .begins_chunk = true,
     };
@@ -144,8 +159,7 @@ struct trace_writer *trace_writer_create(const struct catalog *catalog,
         store_init_file(&writer->store, options->fd, writer->options.name, PACKING_NONE);
         break;
     case TRACE_TO_MEMORY:
-        writer->chunk_size = LESSER(CHUNK_SIZE, options->keep_bytes / FEWEST_HELD_CHUNKS + 1);
-        writer->block_size = LESSER(FILE_BLOCK_SIZE, writer->chunk_size);
+        writer->block_size = LESSER(FILE_BLOCK_SIZE, options->keep_bytes / FEWEST_HELD_CHUNKS + 1);
         store_init_memory(&writer->store, options->keep_bytes);
         break;
     }

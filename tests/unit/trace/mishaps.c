@@ -26,14 +26,14 @@ static int file_of(struct bytes contents)
 
 TEST(a_cut_trace_gives_everything_before_the_cut_and_says_so)
 {
-    struct stream *stream = stream_create(1, 100000);
+    struct stream *stream = stream_create(1, 300000);
     SCOPED_FD int fd = stream_write(stream, (struct trace_writer_options){.mode = TRACE_TO_FILE});
     size_t size = lseek(fd, 0, SEEK_END);
     for (size_t cut = size - 1; cut >= sizeof(struct file_header); cut = cut * 3 / 4) {
         assert_int_equal(ftruncate(fd, cut), 0);
         SCOPED_TRACE_READER struct trace_reader *reader = reader_of(fd);
         size_t read = assert_reads_from(reader, stream, 0);
-        assert_true(read + 30000 >= stream->events.count * cut / size);
+        assert_true(read + 80000 >= stream->events.count * cut / size);
         assert_contains(trace_reader_damage(reader), "cut short at byte");
         assert_false(trace_reader_is_corrupt(reader));
 
@@ -169,11 +169,11 @@ TEST(what_is_no_trace_of_this_version_is_refused_with_the_reason)
 
 TEST(a_file_that_cannot_grow_is_an_error_and_the_trace_so_far_reads)
 {
-    struct stream *stream = stream_create(5, 100000);
+    struct stream *stream = stream_create(5, 300000);
     SCOPED_FD int fd = memfd_create("trace", 0);
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){400000, before.rlim_max});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){2000000, before.rlim_max});
 
     struct error error;
     struct trace_writer *writer = trace_writer_create(
