@@ -14,7 +14,7 @@ enum {
 };
 /* A longer chain of tail jumps through unprobed functions is left to late arming. */
 enum {
-    MOST_UNPROBED_JUMPS = 2
+    MOST_UNPROBED_JUMPS = 3
 };
 
 static const char *const never_returning[] = {
@@ -80,78 +80,88 @@ static uint32_t add_library_entry(const struct caller *caller, const struct site
     return owner;
 }
 
-static void add_call_by_name(const struct caller *caller, const struct site *site,
-                             const struct callee *callee)
-{
-    bool is_setjmp = name_list_has(setjmp_names, callee->linkage_name);
-    if (callee->registration) {
-        uint32_t owner = add_library_entry(caller, site, callee->registration, (struct recipe){0});
-        if (!name_list_has(never_returning, callee->linkage_name))
-            add_return_site(
-                caller, site, owner,
-                (struct return_site){.callee = callee->registration, .is_landing = is_setjmp});
-    } else if (callee->may_be_probed &&
-               (caller->proposal->arming == ARMING_FULL || proposal_is_dense(caller->proposal))) {
-        add_return_site(caller, site, NO_TARGET, (struct return_site){0});
-    }
-    if (is_setjmp && !callee->registration && site->may_return)
-        proposal_add(caller->proposal, site->file_address + site->length, RANK_LANDING, NO_TARGET,
-                     registry_mark_probe(caller->proposal->planner, ROLE_LANDING,
-                                         (struct recipe){0}, false));
-}
-
-/* Whether an unprobed function may end in a probed one that escapes, and so with its caller's site.
- */
-static bool may_jump_to_escape(const struct caller *caller, const struct function *function,
-                               int jumps_left)
+/* Where a branch leads, if its operand says. */
+static struct callee callee_of(const struct caller *caller, const struct site *site)
 {
     struct proposal *proposal = caller->proposal;
-    struct function_sites sites = analysis_sites(proposal->analysis, function);
-    ARRAY_EACH(site, &sites) {
-        if (site->kind == SITE_INDIRECT_TAIL_JUMP)
+    bool is_indirect = site->kind == SITE_INDIRECT_CALL || site->kind == SITE_INDIRECT_TAIL_JUMP;
+    const struct import *import = is_indirect
+                                      ? module_import_at_slot(proposal->module, site->target)
+                                      : module_import_at_plt(proposal->module, site->target);
+    if (import)
+        return *library_calls_to_import(caller->calls, import);
+    const struct function *function =
+        is_indirect ? NULL
+                    : module_function_at(proposal->module, proposal->choice->source, site->target);
+    if (!function || function->entry != site->target ||
+        proposal_state(proposal, function)->is_probed)
+        return (struct callee){.function = function, .is_unknown = is_indirect};
+    return *library_calls_to_function(caller->calls, function);
+}
+
+static bool is_tail_jump(const struct site *site)
+{
+    return site->kind == SITE_TAIL_JUMP || site->kind == SITE_CONDITIONAL_TAIL_JUMP ||
+           site->kind == SITE_INDIRECT_TAIL_JUMP;
+}
+
+/* Whether a call may be ended by unprobed code while a frame is open. It errs towards yes. */
+static bool may_escape(const struct caller *caller, struct callee callee, int jumps_left)
+{
+    struct proposal *proposal = caller->proposal;
+    if (!callee.function || callee.registration)
+        return callee.is_unknown || callee.is_own || callee.may_be_probed || callee.registration;
+    const struct function_state *state = proposal_state(proposal, callee.function);
+    if (state->is_probed || !jumps_left)
+        return state->may_escape;
+
+    struct function_sites sites = analysis_sites(proposal->analysis, callee.function);
+    ARRAY_EACH(site, &sites)
+        if (is_tail_jump(site) && may_escape(caller, callee_of(caller, site), jumps_left - 1))
             return true;
-        if (site->kind != SITE_TAIL_JUMP && site->kind != SITE_CONDITIONAL_TAIL_JUMP)
-            continue;
-        const struct import *import = module_import_at_plt(proposal->module, site->target);
-        const struct callee *callee =
-            import ? library_calls_to_import(caller->calls, import) : NULL;
-        if (callee && (callee->may_be_probed || callee->registration))
-            return true;
-        const struct function *next =
-            module_function_at(proposal->module, proposal->choice->source, site->target);
-        const struct function_state *state = next ? proposal_state(proposal, next) : NULL;
-        if (state &&
-            (state->is_probed ? state->may_escape
-                              : jumps_left && may_jump_to_escape(caller, next, jumps_left - 1)))
-            return true;
-    }
     return false;
 }
 
-static void add_direct(const struct caller *caller, const struct site *site)
+/* A site that is armed costs next to nothing only if its callee is probed, or nearly always is. */
+static bool is_worth_arming(const struct caller *caller, struct callee callee)
+{
+    const struct proposal *proposal = caller->proposal;
+    if (proposal->arming == ARMING_FULL)
+        return may_escape(caller, callee, MOST_UNPROBED_JUMPS);
+    if (callee.function)
+        return proposal_state(proposal, callee.function)->may_escape;
+    return proposal_is_dense(proposal) &&
+           (callee.is_unknown ? proposal->escaping_count : callee.may_be_probed);
+}
+
+static void add_call(const struct caller *caller, const struct site *site, struct callee callee)
 {
     struct proposal *proposal = caller->proposal;
-    const struct import *import = module_import_at_plt(proposal->module, site->target);
-    if (import) {
-        add_call_by_name(caller, site, library_calls_to_import(caller->calls, import));
+    bool is_setjmp = callee.linkage_name && name_list_has(setjmp_names, callee.linkage_name);
+    if (callee.registration) {
+        uint32_t owner = add_library_entry(caller, site, callee.registration, (struct recipe){0});
+        if (!name_list_has(never_returning, callee.linkage_name ?: ""))
+            add_return_site(
+                caller, site, owner,
+                (struct return_site){.callee = callee.registration, .is_landing = is_setjmp});
         return;
     }
-    const struct function *function =
-        module_function_at(proposal->module, proposal->choice->source, site->target);
-    if (!function || function->entry != site->target)
+    if (!site->may_return)
         return;
-    const struct function_state *state = proposal_state(proposal, function);
-    if (!state->is_probed) {
-        add_call_by_name(caller, site, library_calls_to_function(caller->calls, function));
-        if (proposal->arming == ARMING_FULL &&
-            may_jump_to_escape(caller, function, MOST_UNPROBED_JUMPS))
-            add_return_site(caller, site, NO_TARGET, (struct return_site){0});
-    } else if (state->may_escape) {
-        const struct target *target = &proposal->selection->targets.items[state->target];
-        add_return_site(
-            caller, site, NO_TARGET,
-            (struct return_site){.callee = target->registration, .may_end_others = true});
-    }
+
+    if (is_setjmp)
+        proposal_add(
+            proposal, site->file_address + site->length, RANK_LANDING, NO_TARGET,
+            registry_mark_probe(proposal->planner, ROLE_LANDING, (struct recipe){0}, false));
+    if (!is_worth_arming(caller, callee))
+        return;
+    const struct function_state *state =
+        callee.function ? proposal_state(proposal, callee.function) : NULL;
+    const struct registration *probed =
+        state && state->is_probed ? proposal->selection->targets.items[state->target].registration
+                                  : NULL;
+    add_return_site(caller, site, NO_TARGET,
+                    (struct return_site){.callee = probed, .may_end_others = true});
 }
 
 /* Appends the slot of each `mov slot(%rip), REGISTER`. A false find only costs a comparison. */
@@ -216,22 +226,6 @@ static void add_calls_through_register(const struct caller *caller, const struct
     }
 }
 
-static void add_indirect(const struct caller *caller, const struct site *site, bool wants_libraries)
-{
-    struct proposal *proposal = caller->proposal;
-    const struct import *import =
-        site->target ? module_import_at_slot(proposal->module, site->target) : NULL;
-    if (import) {
-        add_call_by_name(caller, site, library_calls_to_import(caller->calls, import));
-        return;
-    }
-    if (!site->target && wants_libraries)
-        add_calls_through_register(caller, site);
-    if (proposal->arming == ARMING_FULL ||
-        (proposal->escaping_count && proposal_is_dense(proposal)))
-        add_return_site(caller, site, NO_TARGET, (struct return_site){0});
-}
-
 static void add_calls_of(struct library_calls *calls, const struct function *function,
                          bool wants_libraries)
 {
@@ -239,11 +233,12 @@ static void add_calls_of(struct library_calls *calls, const struct function *fun
     struct caller caller = {proposal, calls, function, function_is_go(proposal->module, function)};
     struct function_sites sites = analysis_sites(proposal->analysis, function);
     ARRAY_EACH(site, &sites) {
-        if (site->kind == SITE_CALL || site->kind == SITE_TAIL_JUMP ||
-            site->kind == SITE_CONDITIONAL_TAIL_JUMP)
-            add_direct(&caller, site);
-        else if (site->kind == SITE_INDIRECT_CALL || site->kind == SITE_INDIRECT_TAIL_JUMP)
-            add_indirect(&caller, site, wants_libraries);
+        if (!is_call(site) && !is_tail_jump(site))
+            continue;
+        struct callee callee = callee_of(&caller, site);
+        if (callee.is_unknown && !site->target && wants_libraries)
+            add_calls_through_register(&caller, site);
+        add_call(&caller, site, callee);
     }
 }
 

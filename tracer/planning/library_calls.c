@@ -31,7 +31,7 @@ static bool is_selected(const struct proposal *proposal, const char *name, struc
 static struct callee *add_callee(struct library_calls *calls, uint64_t address, const char *name)
 {
     struct callee *callee = POOL_NEW(&calls->pool, struct callee);
-    callee->linkage_name = name ?: "";
+    callee->linkage_name = name;
     map_put(&calls->callees, address, callee);
     return callee;
 }
@@ -57,6 +57,12 @@ const struct callee *library_calls_to_import(struct library_calls *calls,
             planner_standing(proposal->planner, provider.module, proposal->program));
         callee->may_be_probed = choice_covers(choice, provider.file_address);
     }
+    callee->is_own = provider.is_own;
+    if (provider.module == proposal->module) {
+        const struct function *function =
+            module_function_at(provider.module, proposal->choice->source, provider.file_address);
+        callee->function = function && !function->is_resolver ? function : NULL;
+    }
     if (!provider.is_own && !callee->may_be_probed &&
         is_selected(proposal, import->name, provider.module))
         callee->registration = registry_library_call(proposal->planner, proposal->record,
@@ -71,6 +77,7 @@ const struct callee *library_calls_to_function(struct library_calls *calls,
     if (callee)
         return callee;
     callee = add_callee(calls, function->entry, function->linkage_name);
+    callee->function = function;
 
     struct proposal *proposal = calls->proposal;
     if (calls->glue.module && glue_of_function(&calls->glue, function) == GLUE_LIBRARY) {

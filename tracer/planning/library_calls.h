@@ -9,13 +9,18 @@
 #include "symbols/symbols.h"
 #include "tracer/planning/proposal.h"
 
-/* What a call by name leads to. */
+/* What a call or a tail jump leads to. */
 struct callee {
+    /* NULL for a function that is probed, or has no name. */
     const char *linkage_name;
     /* NULL unless it is a selected library call. */
     struct registration *registration;
-    /* Its implementation is probed, or is not known. */
-    bool may_be_probed;
+    /* If it is in this module, as a library's own exports are. */
+    const struct function *function;
+    /* The call is through a pointer. */
+    bool is_unknown;
+    /* Of an import: an own module defines it; its implementation is probed, or is not known. */
+    bool is_own, may_be_probed;
 };
 
 struct library_calls {
