@@ -20,7 +20,7 @@ static bool is_before(int left, int right)
 
 static void shout(const char *text)
 {
-    sink = *text;
+    sink = (unsigned char)*text;
 }
 
 int main()

@@ -18,7 +18,7 @@ TRACED static int parse(int id)
 
 TRACED static void rebuild_index(const char *table)
 {
-    sink = *table;
+    sink = (unsigned char)*table;
     nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
 }
 

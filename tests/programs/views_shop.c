@@ -18,7 +18,7 @@ TRACED static int price(int item)
 
 TRACED static int reject(const char *why)
 {
-    sink = *why;
+    sink = (unsigned char)*why;
     return -1;
 }
 

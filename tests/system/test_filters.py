@@ -91,7 +91,8 @@ class FilterTest(support.TestCase):
                     "replay", "--tail", 5, *mix, "-", cwd=self.folder,
                 )  # fmt: skip
                 self.assertEqual(sought, piped.stdout)
-        self.assertIn("price(item = 1500000) = 15000000;", self.calltap("replay", "--tail", 2).stdout)
+        last = self.calltap("replay", "--tail", 2).stdout
+        self.assertIn("price(item = 1500000) = 15000000;", last)
 
     def test_one_thread_is_shown_alone(self) -> None:
         events = self.record("--no-libcalls", self.shop, 1, 100, 1, 1)

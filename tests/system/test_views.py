@@ -88,8 +88,8 @@ class TreeTest(ViewTest):
         self.calltap("record", shop(), 1, 100)
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
-        slowly = '{ head -c 200 calltap.data; sleep 1.5; tail -c +201 calltap.data; } | "$0" report -'
-        command: list[Word] = ["setsid", "--ctty", "sh", "-c", slowly, support.CALLTAP]
+        slowly = '{ head -c 200 $1; sleep 1.5; tail -c +201 $1; } | "$0" report -'
+        command: list[Word] = ["setsid", "--ctty", "sh", "-c", slowly, support.CALLTAP, "*.data"]
         options = {"stdin": theirs, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
         process = self.start(*command, start_new_session=False, **options)
         self.addCleanup(os.close, theirs)
@@ -232,8 +232,10 @@ class TraceTest(ViewTest):
     def test_an_empty_trace_comes_with_its_reason(self) -> None:
         self.calltap("record", "-P", "reject", shop(), 1, 100)
         for view in ("replay", "report", "graph"):
-            self.assertIn("calltap.data holds no calls", self.calltap(view).stderr)
+            self.assertIn("calltap.data holds no calls: no probed", self.calltap(view).stderr)
         self.assertEqual(self.json("report"), [])
+        self.calltap("record", "-F", "reject", shop(), 1, 100)
+        self.assertIn("the options of its recording left", self.calltap("replay").stderr)
 
     def test_a_cut_trace_warns_and_a_damaged_one_fails_after_what_it_can_give(self) -> None:
         self.calltap("record", shop(), 1_000_000, 2**31 - 1)

@@ -71,19 +71,27 @@ static void ranking_exit(struct ranking *ranking, struct ranking_frames *frames,
     ranking_offer(ranking, call);
 }
 
+static void ranking_take(struct ranking *ranking, struct labels *labels, struct batch batch)
+{
+    for (const struct event *event = batch.items; batch.count--; event++) {
+        if (event->kind == EVENT_ENTER) {
+            struct ranking_frames *frames = TABLE_AT(&ranking->stacks, event->stack);
+            ARRAY_PUSH(frames,
+                       (struct ranking_frame){.ordinal = ranking->enters++,
+                                              .is_call = !(event->flags & EVENT_INHERITED)});
+        } else if (event->kind == EVENT_EXIT) {
+            ranking_exit(ranking, &ranking->stacks.items[event->stack],
+                         labels_get(labels, event->function), event->duration_ns);
+        }
+    }
+}
+
 struct ranked_calls ranking_find_slowest(struct reading *reading, size_t count,
                                          struct selection *selection)
 {
     struct ranking ranking = {.count = count, .selection = selection};
-    READING_EACH(event, reading) {
-        struct ranking_frames *frames = TABLE_AT(&ranking.stacks, event->stack);
-        if (event->kind == EVENT_ENTER)
-            ARRAY_PUSH(frames,
-                       (struct ranking_frame){.ordinal = ranking.enters++,
-                                              .is_call = !(event->flags & EVENT_INHERITED)});
-        else if (event->kind == EVENT_EXIT)
-            ranking_exit(&ranking, frames, reading_label(reading, event), event->duration_ns);
-    }
+    for (struct batch batch; (batch = reading_next(reading)).count;)
+        ranking_take(&ranking, &reading->labels, batch);
     ranking_prune(&ranking);
     ARRAY_EACH(frames, &ranking.stacks)
         ARRAY_FREE(frames);

@@ -136,14 +136,16 @@ bool reading_rewind(struct reading *reading, const char *purpose, struct error *
 
 static void reading_explain_emptiness(const struct reading *reading, uint64_t calls)
 {
-    const struct strings *notes = &reading->catalog->run.notes;
+    const struct run_facts *run = &reading->catalog->run;
     if (calls) {
         notice("the filters hide all %" PRIu64 " calls of %s", calls, reading->path);
         return;
     }
-    notice("%s holds no calls%s", reading->path,
-           notes->count ? "" : ": no probed function ran; 'calltap info' says what was probed");
-    ARRAY_EACH(note, notes)
+    const char *reason = run->jump_events || run->trap_events
+                             ? "the options of its recording left them all out"
+                             : "no probed function ran";
+    notice("%s holds no calls: %s", reading->path, reason);
+    ARRAY_EACH(note, &run->notes)
         notice("%s", *note);
 }
 
