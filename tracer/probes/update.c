@@ -15,7 +15,7 @@ struct task *space_stopped_task(const struct space *space)
     struct task *found = NULL;
     ARRAY_EACH(task, &space->tasks) {
         /* An injection takes the details from a signal that is waiting to be delivered. */
-        if ((*task)->thread.state == THREAD_STOPPED && (!found || found->thread.held.count))
+        if (thread_can_run_code(&(*task)->thread) && (!found || found->thread.held.count))
             found = *task;
     }
     return found;
@@ -74,7 +74,6 @@ static void space_watch_image(struct space *space, const struct image *image)
 {
     struct watch_table *table = &space->channel.watched;
     const struct plan *plan = image->layout.plan;
-    watch_table_remove_range(table, image->loaded.start, image->loaded.end);
     if (plan) {
         watch_all(table, image, WATCH_ENTRY);
         watch_all(table, image, WATCH_RETURN_SITE);
@@ -121,6 +120,8 @@ static void space_install(struct space *space, struct image *image, struct surge
                      facts->name);
     }
 
+    if (image->installed || image->extras.count)
+        watch_table_remove_range(&space->channel.watched, image->loaded.start, image->loaded.end);
     struct error error;
     bool is_installed = image_install(image, surgery, pins, is_traps_only, &error);
     if (surgery_is_moot(surgery))

@@ -6,7 +6,7 @@
 /* Does the planning now, while its threads may still run. */
 void space_prepare(struct space *space);
 
-/* For these two, every task is asleep in vfork, or else stopped and surfaced. */
+/* For these two, every task is asleep, or else stopped and surfaced. */
 void space_update(struct space *space);
 /* Restores all the code, and gives back the memory and the GS bases. */
 void space_clear(struct space *space);

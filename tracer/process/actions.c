@@ -51,6 +51,14 @@ bool actions_read(struct actions *actions, struct injector *injector, struct thr
     return true;
 }
 
+void actions_drop_handlers(struct actions *actions)
+{
+    for (size_t index = 0; index < COUNT_OF(WATCHED_SIGNALS); index++) {
+        if (actions->of[index].wanted.handler != HANDLER_IGNORE)
+            actions->of[index] = (struct watched_action){0};
+    }
+}
+
 /* No other thread is served meanwhile, so none finds our copy and the kernel's at odds. */
 void actions_follow_change(struct actions *actions, struct thread *thread)
 {

@@ -26,6 +26,9 @@ struct actions {
 MUST_CHECK bool actions_read(struct actions *actions, struct injector *injector,
                              struct thread *thread, struct error *error);
 
+/* For a child of CLONE_CLEAR_SIGHAND. */
+void actions_drop_handlers(struct actions *actions);
+
 /* The thread is about to call rt_sigaction: runs it through that call, and learns the action. */
 void actions_follow_change(struct actions *actions, struct thread *thread);
 

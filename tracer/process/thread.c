@@ -158,13 +158,33 @@ void thread_resume(struct thread *thread, enum pace pace)
     if (thread_must_revisit_signal_code(thread))
         ptrace_interrupt(thread->tid);
     if (thread_survived(thread, ptrace_resume(thread->tid, pace, signal)))
-        thread->state = thread->stop == STOP_VFORK ? THREAD_VFORKING : THREAD_RUNNING;
+        thread->state = thread->stop == STOP_VFORK ? THREAD_ASLEEP : THREAD_RUNNING;
 }
 
 void thread_interrupt(struct thread *thread)
 {
     if (thread->state != THREAD_GONE)
         thread_survived(thread, ptrace_interrupt(thread->tid));
+}
+
+void thread_check_asleep(struct thread *thread)
+{
+    struct thread_status status;
+    SCOPED_ARRAY struct buffer call = {0};
+    if (thread->state != THREAD_RUNNING || !procfs_status(thread->tid, &status) ||
+        status.state != 'D' || !procfs_read(thread->tid, "syscall", &call))
+        return;
+
+    /* The file has the call's number, its six arguments, rsp and rip. */
+    uint64_t fields[9] = {0};
+    char *rest = (char *)call.items;
+    for (size_t index = 0; index < COUNT_OF(fields); index++)
+        fields[index] = strtoull(rest, &rest, 0);
+    /* A vfork from before we came has a child in this memory that we do not trace. */
+    if (!fields[8] || fields[0] == SYS_vfork || fields[0] == SYS_clone || fields[0] == SYS_clone3)
+        return;
+    thread->state = THREAD_ASLEEP;
+    thread->registers.rsp = fields[7];
 }
 
 void thread_detach(struct thread *thread)

@@ -14,8 +14,9 @@ enum thread_state {
     THREAD_STOPPED,
     /* In a group-stop. It takes no request until it has been interrupted. */
     THREAD_LISTENING,
-    /* Asleep until its vfork child execs or exits. It reports a stop before it runs again. */
-    THREAD_VFORKING,
+    /* In vfork, or a system call that nothing interrupts. It reports a stop before it runs again.
+     */
+    THREAD_ASLEEP,
     THREAD_GONE,
 };
 
@@ -49,6 +50,12 @@ static inline bool thread_is_64_bit(const struct thread *thread)
     return thread->registers.cs == 0x33;
 }
 
+/* Whether it is stopped, and is no io_uring worker: those never leave the kernel. */
+static inline bool thread_can_run_code(const struct thread *thread)
+{
+    return thread->state == THREAD_STOPPED && (thread->registers.rip || thread->registers.rsp);
+}
+
 /* At a STOP_SIGNAL, the signal as its sender sent it. */
 bool thread_signal(struct thread *thread, siginfo_t *signal);
 
@@ -70,6 +77,9 @@ void thread_restart_system_call(struct thread *thread);
 /* Lets the thread run, unless job control has stopped it. */
 void thread_resume(struct thread *thread, enum pace pace);
 void thread_interrupt(struct thread *thread);
+/* Takes an interrupted thread for THREAD_ASLEEP if it is stuck, as on a disk that does not answer.
+ */
+void thread_check_asleep(struct thread *thread);
 void thread_detach(struct thread *thread);
 
 /*

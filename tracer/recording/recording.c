@@ -135,7 +135,8 @@ static bool recording_attach(struct recording *recording, struct error *error)
     SCOPED_ARRAY struct pids pids = {0};
     ARRAY_EACH(pid, &processes->pids)
         ARRAY_PUSH(&pids, (pid_t)*pid);
-    if (!session_attach(session, &pids, processes->takes_children, error))
+    if (!session_attach(session, &pids, processes->takes_children, recording->holder->request_fd,
+                        error))
         return false;
 
     size_t count = session->processes.count;
@@ -163,8 +164,8 @@ static void recording_start(struct recording *recording)
 static bool recording_commit(struct recording *recording, struct error *error)
 {
     const struct session *session = recording->session;
-    return !recording->output.temporary_path || session->has_failed ||
-           session_is_starting(session) || trace_output_commit(&recording->output, error);
+    return !recording->output.temporary_path || session->has_failed || session->is_starting ||
+           trace_output_commit(&recording->output, error);
 }
 
 static void recording_take_request(struct recording *recording)

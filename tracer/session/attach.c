@@ -108,7 +108,7 @@ static bool session_awaits_attach(const struct session *session)
 }
 
 bool session_attach(struct session *session, const struct pids *pids, bool takes_children,
-                    struct error *error)
+                    int cancel_fd, struct error *error)
 {
     SCOPED_ARRAY struct targets targets = {0};
     bool is_fine = true;
@@ -128,8 +128,8 @@ bool session_attach(struct session *session, const struct pids *pids, bool takes
         else if (!session_seize(session, &targets.items[index], error))
             is_fine = index >= named_count;
         /* One at a time, so that each stands still only for its own patching. */
-        while (is_fine && session_awaits_attach(session))
-            session_turn_patiently(session);
+        while (is_fine && session_awaits_attach(session) && !session_idle(session, cancel_fd))
+            session_turn(session);
     }
     if (is_fine && session->has_failed)
         *error = session->failure;

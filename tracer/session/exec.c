@@ -128,6 +128,7 @@ static void session_describe_launch(struct session *session, char *const *comman
     catalog->run.pid = session->launched = pid;
     catalog->run.command.count = 0;
     session->has_wait_status = false;
+    session->is_starting = true;
     for (char *const *word = command; *word; word++)
         catalog_add_string(catalog, &catalog->run.command, *word);
 }

@@ -1,7 +1,7 @@
 /* Tasks, processes and address spaces, from their birth to their end. */
 #include "tracer/session/internal.h"
 
-#include <sched.h>
+#include <linux/sched.h>
 #include <sys/syscall.h>
 
 struct process *session_add_process(struct session *session, pid_t pid)
@@ -97,6 +97,8 @@ static void session_add_child(struct session *session, struct task *parent, pid_
         birth.origin = request.has_own_stack ? ORIGIN_SPAWN : ORIGIN_FORK;
         process = session_add_process(session, child);
         process->actions = parent->process->actions;
+        if (request.flags & CLONE_CLEAR_SIGHAND)
+            actions_drop_handlers(&process->actions);
         process->knows_actions = parent->process->knows_actions;
         process->is_unwanted = session->releases_forks;
     }
@@ -193,6 +195,7 @@ static void session_note_status(struct session *session, struct stop stop)
     if (stop.tid != run->pid || session->has_wait_status)
         return;
     session->launched = 0;
+    session->is_starting = false;
     session->has_wait_status = true;
     session->wait_status = run->wait_status = stop.code;
 }

@@ -11,13 +11,17 @@
 #include "tracer/probes/frames.h"
 #include "tracer/probes/update.h"
 
+enum {
+    PATIENCE_NS = 10 * NS_PER_MILLISECOND
+};
+
 void session_hold(struct session *session, struct space *space, enum hold reason)
 {
     if (space->hold == HOLD_NONE) {
         space->held_since_ns = monotonic_ns();
         ARRAY_EACH(task, &space->tasks) {
             enum thread_state state = (*task)->thread.state;
-            if (state == THREAD_RUNNING || state == THREAD_LISTENING)
+            if (state != THREAD_STOPPED)
                 thread_interrupt(&(*task)->thread);
         }
     }
@@ -104,10 +108,19 @@ static bool space_is_still(const struct space *space)
 {
     ARRAY_EACH(task, &space->tasks) {
         enum thread_state state = (*task)->thread.state;
-        if (state != THREAD_STOPPED && state != THREAD_VFORKING)
+        if (state != THREAD_STOPPED && state != THREAD_ASLEEP)
             return false;
     }
     return space_stopped_task(space);
+}
+
+/* One thread that is stuck in the kernel must not keep all the others standing. */
+static void space_stop_waiting_for_sleepers(struct space *space)
+{
+    if (monotonic_ns() - space->held_since_ns < PATIENCE_NS)
+        return;
+    ARRAY_EACH(task, &space->tasks)
+        thread_check_asleep(&(*task)->thread);
 }
 
 static void session_note_pause(struct session *session, const struct space *space)
@@ -121,7 +134,7 @@ static bool space_learn_actions(struct space *space, struct error *error)
 {
     ARRAY_EACH(task, &space->tasks) {
         struct process *process = (*task)->process;
-        if (process->knows_actions || (*task)->thread.state != THREAD_STOPPED)
+        if (process->knows_actions || !thread_can_run_code(&(*task)->thread))
             continue;
         if (!actions_read(&process->actions, &space->injector, &(*task)->thread, error))
             return error_set(error, "cannot attach to %s (process %d): %s", space_name(space),
@@ -144,7 +157,7 @@ static void space_finish_attach(struct session *session, struct space *space)
     space->hold = HOLD_TO_UPDATE;
 }
 
-/* This destroys the space, unless a thread of it is asleep in vfork. */
+/* This destroys the space, unless a thread of it is asleep. */
 static void space_finish_leaving(struct session *session, struct space *space)
 {
     space_clear(space);
@@ -171,6 +184,7 @@ static void space_serve_hold(struct session *session, struct space *space)
     if (space_is_stale(space) || !space->has_run)
         space_update(space);
     space->hold = HOLD_NONE;
+    session->is_starting = session->is_starting && !space->has_run;
     ARRAY_EACH(task, &space->tasks) {
         if ((*task)->thread.state == THREAD_STOPPED)
             task_run(session, *task);
@@ -188,6 +202,7 @@ void session_serve_holds(struct session *session)
         if (space->hold == HOLD_NONE)
             continue;
         session->has_holds = true;
+        space_stop_waiting_for_sleepers(space);
         if (space_is_still(space))
             space_serve_hold(session, space);
     }

@@ -88,7 +88,6 @@ void session_record_to(struct session *session, struct sink *sink, bool orders_b
 {
     struct tracing *tracing = &session->tracing;
     struct run_facts *run = &tracing->catalog->run;
-    (void)orders_by_time;
     event_clock_init(&tracing->clock, event_clock_best_source());
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -98,10 +97,12 @@ void session_record_to(struct session *session, struct sink *sink, bool orders_b
         run->jump_cost_ps = (uint64_t)(probe_cost_measure(&tracing->clock) * PICOSECONDS_PER_NS);
     tracing->handler_return_event = catalog_add_event(
         tracing->catalog, (struct event_role){.role = ROLE_RETURN_SITE, .function = NO_FUNCTION});
-    tracing->recorder = recorder_create(&(struct recorder_options){.catalog = tracing->catalog,
-                                                                   .clock = &tracing->clock,
-                                                                   .sink = sink,
-                                                                   .name_code = task_name_code});
+    tracing->recorder =
+        recorder_create(&(struct recorder_options){.catalog = tracing->catalog,
+                                                   .clock = &tracing->clock,
+                                                   .sink = sink,
+                                                   .name_code = task_name_code,
+                                                   .orders_by_time = orders_by_time});
 }
 
 static void session_serve_task(struct session *session, struct task *task, struct stop stop)
@@ -198,12 +199,6 @@ bool session_is_tracing(const struct session *session)
     return session->processes.count || (session->early_births.count && !session->waiter.is_alone);
 }
 
-bool session_is_starting(const struct session *session)
-{
-    const struct task *first = map_get(&session->tasks, session->launched);
-    return first && !first->space->has_run;
-}
-
 void session_add_command(struct session *session, pid_t pid, struct strings *words)
 {
     SCOPED_ARRAY struct buffer command = {0};
@@ -224,7 +219,7 @@ void session_fail(struct session *session, const struct error *error)
         session->failure = *error;
     session->has_failed = true;
     /* Whoever mistyped an option does not want the program to run without it. */
-    if (session_is_starting(session))
+    if (session->is_starting && session->launched)
         kill(session->launched, SIGKILL);
     session_leave(session);
 }

@@ -68,6 +68,8 @@ struct session {
 
     /* The program that we started, until it has ended; and how it, or the first -p, ended. */
     pid_t launched;
+    /* It has yet to run any code of its own. */
+    bool is_starting;
     bool has_wait_status;
     int wait_status;
 
@@ -91,10 +93,12 @@ void session_record_to(struct session *session, struct sink *sink, bool orders_b
 MUST_CHECK bool session_launch(struct session *session, char *const *command,
                                const struct inheritance *inheritance, struct error *error);
 
-/* Returns with the processes patched, and running unless the session is paused. On failure, leave.
+/*
+ * Returns with the processes patched, and running unless the session is paused; or early, once
+ * `cancel_fd` is readable. After a failure, leave.
  */
 MUST_CHECK bool session_attach(struct session *session, const struct pids *pids,
-                               bool takes_children, struct error *error);
+                               bool takes_children, int cancel_fd, struct error *error);
 
 /* Serves what is ready, and does not wait. */
 void session_turn(struct session *session);
@@ -117,14 +121,11 @@ void session_kill(struct session *session);
 /* Leaves, and keeps the first such error in `failure`. */
 void session_fail(struct session *session, const struct error *error);
 
-/* Whether a pause is complete: each task is asleep in vfork, or stopped and surfaced. */
+/* Whether a pause is complete: each task is asleep, or stopped and surfaced. */
 bool session_is_still(const struct session *session);
 
 /* Whether any process is still traced. */
 bool session_is_tracing(const struct session *session);
-
-/* Whether the launched program has yet to run any code of its own. */
-bool session_is_starting(const struct session *session);
 
 /* Adds the command line of a process to one of the catalog's lists. */
 void session_add_command(struct session *session, pid_t pid, struct strings *words);
