@@ -49,7 +49,8 @@ struct place builder_original(const struct builder *builder, enum cpu_register n
 {
     static const int32_t slots[R15 + 1] = {
         [RAX] = ROUTINE_STACK(rax), [RCX] = ROUTINE_STACK(rcx), [RDX] = ROUTINE_STACK(rdx),
-        [RSI] = ROUTINE_STACK(rsi), [RDI] = ROUTINE_STACK(rdi), [R11] = ROUTINE_STACK(r11),
+        [RSI] = ROUTINE_STACK(rsi), [RDI] = ROUTINE_STACK(rdi), [R10] = ROUTINE_STACK(r10),
+        [R11] = ROUTINE_STACK(r11),
     };
     bool is_saved = slots[name] && (name <= RDX || builder->frame == FRAME_WIDE);
     return is_saved ? at(RSP, slots[name]) : in(name);

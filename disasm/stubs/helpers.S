@@ -2,7 +2,7 @@
  * The helpers: code that every plan's routines share. It is data here, and runs only as a copy.
  *
  * A helper is called with the wide frame saved (routine.h), so it may change the flags, rax, rcx,
- * rdx, rsi, rdi and r11. It never moves rsp, calls or commits anything, and so a thread can be
+ * rdx, rsi, rdi, r10 and r11. It never moves rsp, calls or commits anything, so a thread can be
  * unwound from any of its instructions. The table at the end is `stub_helpers` of helpers.h.
  */
 #include "disasm/stubs/layout.h"
@@ -11,12 +11,20 @@
 
 #define PAGE_SIZE 4096
 #define CLOCK_MONOTONIC_RAW 4
+#define FUTEX_WAIT 0
 /* As in recipe.h. */
 #define LOWEST_ADDRESS 4096
 #define RUN_CUT 0x4000
 #define RUN_UNREADABLE 0x8000
 
     .intel_syntax noprefix
+
+    .macro tsc_to_rax
+    rdtsc
+    shl rdx, 32
+    or rax, rdx
+    .endm
+
     .section .note.GNU-stack, "", @progbits
     .section .rodata
     .balign 64
@@ -91,18 +99,48 @@ stub_helper_code:
     mov rcx, rsi
     ret
 
-    /* If an empty ring is too small, dropping would never end. */
+    /* An empty ring that is too small has to grow, and only a stop can bring that about. */
 .Lfull:
     cmp rsi, rdi
     je 1f
     test byte ptr gs:[CONTROL_MODE], MODE_DROP
     jnz .Lno_room
+    test byte ptr gs:[CONTROL_MODE], MODE_SYSTEM_CLOCK
+    jnz 1f
+    tsc_to_rax
+    mov gs:[CONTROL_FULL_SINCE], rax
+    test byte ptr gs:[CONTROL_MODE], MODE_SLEEP
+    jnz .Lsleep
 1:  int3
 .Lstopped:
     nop
 .Lno_room:
     xor ecx, ecx
     ret
+
+    /* As with a gap, it waits for an empty ring, so that the reader knows where the time went. */
+.Lsleep:
+    mov gs:[CONTROL_WANTED], rcx
+1:  mov eax, 1
+    xchg rax, gs:[CONTROL_IS_ASLEEP]
+    mov rdx, gs:[CONTROL_TAIL]
+    cmp rdx, gs:[CONTROL_CURSOR]
+    je 2f
+    mov rdi, gs:[CONTROL_SELF]
+    add rdi, CONTROL_TAIL
+    mov esi, FUTEX_WAIT
+    lea r10, [rip + .Llongest_sleep]
+    mov eax, __NR_futex
+    syscall
+    mov rax, gs:[CONTROL_LIVENESS]
+    test dword ptr [rax], LIVENESS_DEAD
+    jz 1b
+    jmp .Lno_room
+2:  tsc_to_rax
+    sub rax, gs:[CONTROL_FULL_SINCE]
+    add gs:[CONTROL_SLEPT], rax
+    mov rcx, gs:[CONTROL_WANTED]
+    jmp .Lreserve
 
 /* Looks for the word rax, or rax with its lowest bit changed. Returns what it finds, or 0. */
 .Lfind_watched:
@@ -295,6 +333,9 @@ stub_helper_code:
     .quad 0x0101010101010101
 .Lhigh_bits:
     .quad 0x8080808080808080
+    /* A timespec. Nobody wakes a sleeper whose tracer has died. */
+.Llongest_sleep:
+    .quad 0, 20000000
 .Lend:
 
     .globl stub_helpers

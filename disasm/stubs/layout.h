@@ -20,16 +20,22 @@
 #define CONTROL_DOORBELL 128       /* changes whenever the stub looks for room */
 #define CONTROL_WRAPPED_AT 136     /* where the cursor last left for the ring's start */
 #define CONTROL_DROPPED_BEFORE 144 /* CONTROL_DROPPED when the stub last took up writing again */
+#define CONTROL_FULL_SINCE 152     /* the TSC when the thread last had to wait */
+#define CONTROL_SLEPT 160          /* the ticks that it has ever slept */
+#define CONTROL_IS_ASLEEP 168      /* it wants a FUTEX_WAKE on the tail; the reader clears this */
+#define CONTROL_WANTED 176         /* the room that it sleeps for */
 /* A line that the reader writes. */
 #define CONTROL_TAIL 192 /* the first byte that is not yet read */
 #define CONTROL_RING_START 200
 #define CONTROL_RING_END 208
+#define CONTROL_SELF 216 /* the block's own address */
 /* The stub's working memory. */
 #define CONTROL_SCRATCH 256
 #define CONTROL_SIZE 512
 
 #define MODE_DROP 1         /* a full ring drops events, and does not stop the thread */
 #define MODE_SYSTEM_CLOCK 2 /* ticks are nanoseconds of CLOCK_MONOTONIC_RAW */
+#define MODE_SLEEP 4        /* a full ring has the thread sleep on a futex, and does not stop it */
 
 /* What the kernel leaves in a robust futex whose owner has died: FUTEX_OWNER_DIED. */
 #define LIVENESS_DEAD 0x40000000

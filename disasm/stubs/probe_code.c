@@ -198,7 +198,8 @@ static bool leave_helper(struct unwinding *unwinding)
         unwinding->result.cause = PROBE_CAUSE_FULL_RING;
     if (offset == stub_helpers.clock)
         unwinding->result.cause = PROBE_CAUSE_CLOCK;
-    /* After our clock_gettime, the kernel must not take the program's rax for a restart code. */
+    /* After a system call of ours, the kernel must not take the program's rax for a restart code.
+     */
     unwinding->registers.orig_rax = UINT64_MAX;
     undo_call(&unwinding->registers, return_address);
     return true;
@@ -216,6 +217,7 @@ static void restore_frame(struct user_regs_struct *registers, const struct routi
         return;
     registers->rsi = stack->rsi;
     registers->rdi = stack->rdi;
+    registers->r10 = stack->r10;
     registers->r11 = stack->r11;
     registers->eflags &= ~(uint64_t)(FLAGS_OF_LAHF | FLAG_OVERFLOW);
     registers->eflags |= (stack->flags >> 8 & FLAGS_OF_LAHF) | (stack->flags & 1) * FLAG_OVERFLOW;

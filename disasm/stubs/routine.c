@@ -65,6 +65,7 @@ static void move_wide_frame(struct assembler *assembler, enum opcode direction)
     encode(assembler, direction, 4, RAX, at(RSP, ROUTINE_STACK(flags)));
     encode(assembler, direction, 8, RSI, at(RSP, ROUTINE_STACK(rsi)));
     encode(assembler, direction, 8, RDI, at(RSP, ROUTINE_STACK(rdi)));
+    encode(assembler, direction, 8, R10, at(RSP, ROUTINE_STACK(r10)));
     encode(assembler, direction, 8, R11, at(RSP, ROUTINE_STACK(r11)));
 }
 

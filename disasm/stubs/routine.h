@@ -10,7 +10,7 @@
 
 /* What lies around a routine's rsp, which points at `return_address`. */
 struct routine_stack {
-    uint64_t r11, rdi, rsi;
+    uint64_t r11, r10, rdi, rsi;
     /* As `lahf; seto al` leaves them in ax. */
     uint64_t flags;
     uint64_t rcx, rdx, rax;
@@ -32,7 +32,7 @@ enum frame {
     FRAME_NONE,
     /* rax, rcx and rdx: all that it takes to copy registers and the stack. */
     FRAME_LEAN,
-    /* The flags, rsi, rdi and r11 too. */
+    /* The flags, rsi, rdi, r10 and r11 too. */
     FRAME_WIDE,
 };
 

@@ -4,8 +4,13 @@
 #include "disasm/stubs/layout.h"
 #include "tracer/events/slices.h"
 
-/* More than a thread can drop in an hour: a count beyond it is garbage. */
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* More than a thread can drop in an hour, or sleep in a day: anything beyond is garbage. */
 #define MOST_DROPS ((uint64_t)1 << 40)
+#define MOST_SLEEP ((uint64_t)1 << 49)
 
 struct ring {
     struct arena *arena;
@@ -17,7 +22,7 @@ struct ring {
     uint64_t mode, watch_table;
     int64_t errno_offset;
     /* The control block's counters, as of the last drain. */
-    uint64_t doorbell, dropped;
+    uint64_t doorbell, dropped, slept;
 };
 
 static uint64_t *control_word(const struct ring *ring, size_t field)
@@ -43,6 +48,7 @@ static void ring_reset(struct ring *ring)
     ring->end = ring->start + ring->buffer.size;
     ring->tail = ring->start;
     ring->dropped = 0;
+    ring->slept = 0;
 
     control_set(ring, CONTROL_MINUS_LIMIT, 0);
     control_set(ring, CONTROL_CURSOR, ring->start);
@@ -51,6 +57,9 @@ static void ring_reset(struct ring *ring)
     control_set(ring, CONTROL_RING_END, ring->end);
     control_set(ring, CONTROL_DROPPED, 0);
     control_set(ring, CONTROL_DROPPED_BEFORE, 0);
+    control_set(ring, CONTROL_FULL_SINCE, 0);
+    control_set(ring, CONTROL_SLEPT, 0);
+    control_set(ring, CONTROL_SELF, ring_gs_base(ring));
     control_set(ring, CONTROL_MODE, ring->mode);
     control_set(ring, CONTROL_LIVENESS, arena_address);
     control_set(ring, CONTROL_WATCH_TABLE, ring->watch_table);
@@ -133,7 +142,7 @@ bool ring_is_ripe(const struct ring *ring)
 
 /* What the thread has told us, in the order in which it must be read. */
 struct progress {
-    uint64_t dropped, cursor, wrapped_at, dropped_before;
+    uint64_t dropped, cursor, wrapped_at, dropped_before, slept;
 };
 
 static bool progress_is_possible(const struct ring *ring, const struct progress *progress)
@@ -143,7 +152,8 @@ static bool progress_is_possible(const struct ring *ring, const struct progress 
            (!has_wrapped ||
             (progress->wrapped_at >= ring->tail && progress->wrapped_at <= ring->end)) &&
            progress->dropped - ring->dropped < MOST_DROPS &&
-           progress->dropped_before < ring->dropped + MOST_DROPS;
+           progress->dropped_before < ring->dropped + MOST_DROPS &&
+           progress->slept - ring->slept < MOST_SLEEP;
 }
 
 static uint64_t take_losses(struct ring *ring, uint64_t dropped)
@@ -153,15 +163,33 @@ static uint64_t take_losses(struct ring *ring, uint64_t dropped)
     return lost;
 }
 
-/* Hands over the records from the tail up to `end`. */
-static size_t hand_over(const struct ring *ring, uint64_t lost, uint64_t end,
+/* Hands over `batch` with the records from the tail up to `end`, and clears it for the next. */
+static size_t hand_over(const struct ring *ring, struct ring_batch *batch, uint64_t end,
                         ring_consumer *consume, void *context)
 {
-    const uint8_t *records = ring->arena->memory + (ring->tail - ring->arena->options.address);
-    struct ring_batch batch = {.lost = lost, .records = {records, end - ring->tail}};
-    if (batch.lost || batch.records.size)
-        consume(context, &batch);
-    return batch.records.size;
+    size_t size = end - ring->tail;
+    batch->records =
+        (struct bytes){ring->arena->memory + (ring->tail - ring->arena->options.address), size};
+    if (size || batch->lost || batch->slept)
+        consume(context, batch);
+    *batch = (struct ring_batch){0};
+    return size;
+}
+
+static void move_tail(struct ring *ring, uint64_t tail)
+{
+    ring->tail = tail;
+    if (control_get(ring, CONTROL_TAIL) != tail)
+        __atomic_store_n(control_word(ring, CONTROL_TAIL), tail, __ATOMIC_SEQ_CST);
+}
+
+/* A thread says that it sleeps and then reads the tail, so one of us sees the other's store. */
+static void wake_sleeper(const struct ring *ring)
+{
+    if (!(ring->mode & MODE_SLEEP) || !control_get(ring, CONTROL_IS_ASLEEP))
+        return;
+    control_set(ring, CONTROL_IS_ASLEEP, 0);
+    syscall(SYS_futex, control_word(ring, CONTROL_TAIL), FUTEX_WAKE, 1);
 }
 
 size_t ring_drain(struct ring *ring, ring_consumer *consume, void *context)
@@ -172,27 +200,33 @@ size_t ring_drain(struct ring *ring, ring_consumer *consume, void *context)
     progress.cursor = control_get(ring, CONTROL_CURSOR);
     progress.wrapped_at = control_get(ring, CONTROL_WRAPPED_AT);
     progress.dropped_before = control_get(ring, CONTROL_DROPPED_BEFORE);
+    progress.slept = control_get(ring, CONTROL_SLEPT);
     if (!progress_is_possible(ring, &progress)) {
         ring_reset(ring);
         consume(context, &(struct ring_batch){.is_damaged = true});
         return 0;
     }
 
-    /* A thread takes up writing only in an empty ring, so a gap that has ended is at the tail. */
-    uint64_t lost = take_losses(ring, progress.dropped_before);
+    /* A thread takes up writing only in an empty ring, so a gap or a sleep was at the tail. */
+    struct ring_batch batch = {.lost = take_losses(ring, progress.dropped_before),
+                               .slept = progress.slept - ring->slept};
+    ring->slept = progress.slept;
     size_t size = 0;
     if (progress.cursor < ring->tail) {
-        size = hand_over(ring, lost, progress.wrapped_at, consume, context);
-        ring->tail = ring->start;
-        control_set(ring, CONTROL_TAIL, ring->tail);
-        lost = 0;
+        size = hand_over(ring, &batch, progress.wrapped_at, consume, context);
+        move_tail(ring, ring->start);
     }
-    size += hand_over(ring, lost, progress.cursor, consume, context);
-    if (ring->tail != progress.cursor)
-        control_set(ring, CONTROL_TAIL, progress.cursor);
-    ring->tail = progress.cursor;
-    hand_over(ring, take_losses(ring, progress.dropped), ring->tail, consume, context);
+    size += hand_over(ring, &batch, progress.cursor, consume, context);
+    move_tail(ring, progress.cursor);
+    wake_sleeper(ring);
+    batch.lost = take_losses(ring, progress.dropped);
+    hand_over(ring, &batch, ring->tail, consume, context);
     return size;
+}
+
+uint64_t ring_full_since(const struct ring *ring)
+{
+    return control_get(ring, CONTROL_FULL_SINCE);
 }
 
 void ring_relieve(struct ring *ring)
@@ -209,6 +243,13 @@ void ring_relieve(struct ring *ring)
                   ring->buffer.kind >= SLICE_RING_SMALL ? SLICE_RING_LARGEST : SLICE_RING_SMALL);
     }
     ring_reset(ring);
+}
+
+void ring_let_sleep(struct ring *ring)
+{
+    if (ring->buffer.kind >= SLICE_RING_LARGE)
+        ring->mode |= MODE_SLEEP;
+    control_set(ring, CONTROL_MODE, ring->mode);
 }
 
 void ring_bypass(struct ring *ring)

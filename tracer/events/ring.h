@@ -36,6 +36,8 @@ bool ring_is_ripe(const struct ring *ring);
 struct ring_batch {
     /* How many events were dropped before these records. */
     uint64_t lost;
+    /* For how many ticks the thread slept before these records, as if stopped for the tracer. */
+    uint64_t slept;
     /* The tracee has overwritten the control block, so an unknown number were lost. */
     bool is_damaged;
     /* For `raw_event_take`. There may be none. They are valid until the consumer returns. */
@@ -51,10 +53,24 @@ typedef void ring_consumer(void *context, const struct ring_batch *batch);
 size_t ring_drain(struct ring *ring, ring_consumer *consume, void *context);
 
 /*
+ * After PROBE_CAUSE_FULL_RING, and before `ring_relieve`: the ticks at which the thread began to
+ * wait, which a busy tracer hears of late. The tracee's word for it, or 0.
+ */
+uint64_t ring_full_since(const struct ring *ring);
+
+/*
  * After PROBE_CAUSE_FULL_RING, with the thread unwound and the ring drained: grows the ring if the
  * arena can spare that. Under ON_FULL_DROP a thread stops for this once, and then drops.
  */
 void ring_relieve(struct ring *ring);
+
+/*
+ * After `ring_relieve`: if the ring is large by now, the thread will sleep on a futex when it is
+ * full. An int3 that the tracer has not heard of kills a thread if the tracer is killed, and a
+ * sleep does not. But a seccomp filter, even one that is yet to come, might kill it for the system
+ * call.
+ */
+void ring_let_sleep(struct ring *ring);
 
 /*
  * From now on every event of this thread stops for the tracer, with PROBE_CAUSE_FULL_RING, and its

@@ -24,7 +24,9 @@ struct tracer {
     bool is_finished;
     /* The number that the next event must have. */
     uint64_t next;
-    uint64_t lost, gaps, stops, faults;
+    uint64_t lost, gaps, stops, faults, slept;
+    /* The number of the event that came after the last sleep. */
+    uint64_t woke_at;
 };
 
 /* A signal handler has no other way to it. */
@@ -46,6 +48,8 @@ static void check_batch(void *context, const struct ring_batch *batch)
     tracer.lost += batch->lost;
     tracer.gaps += batch->lost != 0;
     tracer.next += batch->lost;
+    tracer.slept += batch->slept;
+    tracer.woke_at = batch->slept ? tracer.next : tracer.woke_at;
 
     struct bytes records = batch->records;
     for (struct raw_event event; raw_event_take(&records, &event); tracer.next++) {
@@ -140,6 +144,73 @@ TEST(a_waiting_thread_loses_nothing)
         assert_int_equal(tracer.lost, 0);
         tracer_deinit();
     }
+}
+
+static void let_sleep(void)
+{
+    ring_relieve(tracer.ring);
+    ring_relieve(tracer.ring);
+    ring_let_sleep(tracer.ring);
+}
+
+TEST(a_sleeping_thread_loses_nothing_and_never_stops)
+{
+    tracer_init(&numbered, ARENA_SMALLEST_SIZE, ON_FULL_WAIT);
+    let_sleep();
+    fire_beside_reader(4000000);
+    assert_int_equal(tracer.lost + tracer.stops, 0);
+    tracer_deinit();
+}
+
+static void *fire_past_a_ringful(void *unused)
+{
+    for (uint64_t number = 0; number < 15000; number++)
+        fire(number, filler);
+    return unused;
+}
+
+static pthread_t start_sleeper(void)
+{
+    pthread_t thread;
+    const uint64_t *is_asleep = pointer_to(ring_gs_base(tracer.ring) + CONTROL_IS_ASLEEP);
+    let_sleep();
+    assert_int_equal(pthread_create(&thread, NULL, fire_past_a_ringful, NULL), 0);
+    for (int tries = 0; !__atomic_load_n(is_asleep, __ATOMIC_ACQUIRE); tries++) {
+        assert_true(tries < 30000);
+        usleep(1000);
+    }
+    return thread;
+}
+
+TEST(a_sleep_is_reported_where_it_happened)
+{
+    struct event_clock clock;
+    event_clock_init(&clock, CLOCK_SOURCE_TSC);
+    tracer_init(&lean, ARENA_SMALLEST_SIZE, ON_FULL_WAIT);
+    pthread_t thread = start_sleeper();
+    uint64_t full_since = ring_full_since(tracer.ring);
+    uint64_t before_waking = event_clock_ticks(&clock);
+    drain();
+    uint64_t ringful = tracer.next;
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    drain();
+    assert_int_equal(tracer.woke_at, ringful);
+    assert_in_range(full_since, clock.origin, before_waking);
+    assert_in_range(full_since + tracer.slept, before_waking, event_clock_ticks(&clock));
+    tracer_deinit();
+}
+
+TEST(a_sleeper_goes_on_when_the_tracer_is_gone)
+{
+    tracer_init(&lean, ARENA_SMALLEST_SIZE, ON_FULL_WAIT);
+    pthread_t thread = start_sleeper();
+    ring_destroy(tracer.ring);
+    arena_destroy(tracer.rig.arena);
+    tracer.ring = NULL;
+    tracer.rig.arena = NULL;
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_int_equal(tracer.stops, 0);
+    tracer_deinit();
 }
 
 TEST(drops_are_counted_and_marked_where_they_happened)
@@ -340,6 +411,9 @@ TEST(the_tracee_cannot_shrink_an_arena_and_one_that_it_could_is_refused)
 
 RUN_TESTS(
     cmocka_unit_test(a_waiting_thread_loses_nothing),
+    cmocka_unit_test(a_sleeping_thread_loses_nothing_and_never_stops),
+    cmocka_unit_test(a_sleep_is_reported_where_it_happened),
+    cmocka_unit_test(a_sleeper_goes_on_when_the_tracer_is_gone),
     cmocka_unit_test(drops_are_counted_and_marked_where_they_happened),
     cmocka_unit_test(a_thread_that_nobody_reads_stops_once_and_then_drops),
     cmocka_unit_test(a_ring_ripens_by_strides_and_not_by_events),

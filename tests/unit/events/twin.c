@@ -378,7 +378,7 @@ TEST(a_stack_with_no_room_for_the_stub_is_unwound)
 {
     trial_init(1, CLOCK_SOURCE_TSC);
     assert_int_equal(mprotect(trial.stack, PAGE_SIZE, PROT_NONE), 0);
-    for (unsigned room = 0; room < 80; room += 8) {
+    for (unsigned room = 0; room < 88; room += 8) {
         choose_machine(0);
         trial.before.registers.rsp = (uintptr_t)trial.stack + PAGE_SIZE + room;
         assert_false(execute(RED_ZONE_DEAD));
