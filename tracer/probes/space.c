@@ -281,6 +281,15 @@ void space_watch_return(struct space *space, uint64_t address)
         selection_return_site(image->selection, address - image->loaded.bias, &probe)) {
         image_add_extra(image, &probe);
         watch_table_add(&space->channel.watched, address, WATCH_RETURN_SITE);
+        SCOPED_ARRAY struct probes likely = {0};
+        selection_add_likely_return_sites(image->selection, &likely);
+        ARRAY_EACH(site, &likely) {
+            uint64_t at = site->file_address + image->loaded.bias;
+            if (watch_table_find_return(&space->channel.watched, at) == WATCH_NONE) {
+                image_add_extra(image, site);
+                watch_table_add(&space->channel.watched, at, WATCH_RETURN_SITE);
+            }
+        }
         return;
     }
     watch_table_add(&space->channel.watched, address, WATCH_UNWATCHABLE);
