@@ -123,12 +123,13 @@ stub_helper_code:
     mov gs:[CONTROL_WANTED], rcx
 1:  mov eax, 1
     xchg rax, gs:[CONTROL_IS_ASLEEP]
-    mov rdx, gs:[CONTROL_TAIL]
-    cmp rdx, gs:[CONTROL_CURSOR]
+    mov rax, gs:[CONTROL_TAIL]
+    cmp rax, gs:[CONTROL_CURSOR]
     je 2f
     mov rdi, gs:[CONTROL_SELF]
-    add rdi, CONTROL_TAIL
+    add rdi, CONTROL_IS_ASLEEP
     mov esi, FUTEX_WAIT
+    mov edx, 1
     lea r10, [rip + .Llongest_sleep]
     mov eax, __NR_futex
     syscall

@@ -22,7 +22,7 @@
 #define CONTROL_DROPPED_BEFORE 144 /* CONTROL_DROPPED when the stub last took up writing again */
 #define CONTROL_FULL_SINCE 152     /* the TSC when the thread last had to wait */
 #define CONTROL_SLEPT 160          /* the ticks that it has ever slept */
-#define CONTROL_IS_ASLEEP 168      /* it wants a FUTEX_WAKE on the tail; the reader clears this */
+#define CONTROL_IS_ASLEEP 168      /* a futex, which the reader clears to wake it */
 #define CONTROL_WANTED 176         /* the room that it sleeps for */
 /* A line that the reader writes. */
 #define CONTROL_TAIL 192 /* the first byte that is not yet read */

@@ -1,6 +1,7 @@
 /* The writer's side of this protocol is `reserve` in disasm/stubs/helpers.S. */
 #include "tracer/events/ring.h"
 
+#include "base/monotonic.h"
 #include "disasm/stubs/layout.h"
 #include "tracer/events/slices.h"
 
@@ -11,6 +12,10 @@
 /* More than a thread can drop in an hour, or sleep in a day: anything beyond is garbage. */
 #define MOST_DROPS ((uint64_t)1 << 40)
 #define MOST_SLEEP ((uint64_t)1 << 49)
+
+enum {
+    LONGEST_QUIET_NS = 8000000
+};
 
 struct ring {
     struct arena *arena;
@@ -23,6 +28,8 @@ struct ring {
     int64_t errno_offset;
     /* The control block's counters, as of the last drain. */
     uint64_t doorbell, dropped, slept;
+    /* While the thread may sleep: when it last had records for us. */
+    uint64_t busy_at_ns;
 };
 
 static uint64_t *control_word(const struct ring *ring, size_t field)
@@ -186,10 +193,22 @@ static void move_tail(struct ring *ring, uint64_t tail)
 /* A thread says that it sleeps and then reads the tail, so one of us sees the other's store. */
 static void wake_sleeper(const struct ring *ring)
 {
-    if (!(ring->mode & MODE_SLEEP) || !control_get(ring, CONTROL_IS_ASLEEP))
+    if (!control_get(ring, CONTROL_IS_ASLEEP))
         return;
     control_set(ring, CONTROL_IS_ASLEEP, 0);
-    syscall(SYS_futex, control_word(ring, CONTROL_TAIL), FUTEX_WAKE, 1);
+    syscall(SYS_futex, control_word(ring, CONTROL_IS_ASLEEP), FUTEX_WAKE, 1);
+}
+
+/* An idle tracer polls seldom. A stop wakes it at once, and a sleep would not. */
+static void review_sleeping(struct ring *ring, bool is_busy)
+{
+    uint64_t now = monotonic_ns();
+    if (is_busy) {
+        ring->busy_at_ns = now;
+    } else if (now - ring->busy_at_ns > LONGEST_QUIET_NS) {
+        ring->mode &= ~(uint64_t)MODE_SLEEP;
+        control_set(ring, CONTROL_MODE, ring->mode);
+    }
 }
 
 size_t ring_drain(struct ring *ring, ring_consumer *consume, void *context)
@@ -219,6 +238,8 @@ size_t ring_drain(struct ring *ring, ring_consumer *consume, void *context)
     size += hand_over(ring, &batch, progress.cursor, consume, context);
     move_tail(ring, progress.cursor);
     wake_sleeper(ring);
+    if (ring->mode & MODE_SLEEP)
+        review_sleeping(ring, size != 0);
     batch.lost = take_losses(ring, progress.dropped);
     hand_over(ring, &batch, ring->tail, consume, context);
     return size;
@@ -249,6 +270,7 @@ void ring_let_sleep(struct ring *ring)
 {
     if (ring->buffer.kind >= SLICE_RING_LARGE)
         ring->mode |= MODE_SLEEP;
+    ring->busy_at_ns = monotonic_ns();
     control_set(ring, CONTROL_MODE, ring->mode);
 }
 

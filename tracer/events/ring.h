@@ -66,9 +66,9 @@ void ring_relieve(struct ring *ring);
 
 /*
  * After `ring_relieve`: if the ring is large by now, the thread will sleep on a futex when it is
- * full. An int3 that the tracer has not heard of kills a thread if the tracer is killed, and a
- * sleep does not. But a seccomp filter, even one that is yet to come, might kill it for the system
- * call.
+ * full, for as long as it stays busy. An int3 that the tracer has not heard of kills a thread if
+ * the tracer is killed, and a sleep does not. But a seccomp filter, even one that is yet to come,
+ * might kill it for the system call.
  */
 void ring_let_sleep(struct ring *ring);
 

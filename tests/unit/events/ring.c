@@ -153,12 +153,12 @@ static void let_sleep(void)
     ring_let_sleep(tracer.ring);
 }
 
-TEST(a_sleeping_thread_loses_nothing_and_never_stops)
+TEST(a_sleeping_thread_loses_nothing)
 {
     tracer_init(&numbered, ARENA_SMALLEST_SIZE, ON_FULL_WAIT);
     let_sleep();
     fire_beside_reader(4000000);
-    assert_int_equal(tracer.lost + tracer.stops, 0);
+    assert_int_equal(tracer.lost, 0);
     tracer_deinit();
 }
 
@@ -197,6 +197,17 @@ TEST(a_sleep_is_reported_where_it_happened)
     assert_int_equal(tracer.woke_at, ringful);
     assert_in_range(full_since, clock.origin, before_waking);
     assert_in_range(full_since + tracer.slept, before_waking, event_clock_ticks(&clock));
+    tracer_deinit();
+}
+
+TEST(after_a_quiet_spell_a_full_ring_stops_its_thread_again)
+{
+    tracer_init(&lean, ARENA_SMALLEST_SIZE, ON_FULL_WAIT);
+    let_sleep();
+    usleep(20000);
+    drain();
+    fire_past_a_ringful(NULL);
+    assert_int_equal(tracer.stops, 1);
     tracer_deinit();
 }
 
@@ -411,8 +422,9 @@ TEST(the_tracee_cannot_shrink_an_arena_and_one_that_it_could_is_refused)
 
 RUN_TESTS(
     cmocka_unit_test(a_waiting_thread_loses_nothing),
-    cmocka_unit_test(a_sleeping_thread_loses_nothing_and_never_stops),
+    cmocka_unit_test(a_sleeping_thread_loses_nothing),
     cmocka_unit_test(a_sleep_is_reported_where_it_happened),
+    cmocka_unit_test(after_a_quiet_spell_a_full_ring_stops_its_thread_again),
     cmocka_unit_test(a_sleeper_goes_on_when_the_tracer_is_gone),
     cmocka_unit_test(drops_are_counted_and_marked_where_they_happened),
     cmocka_unit_test(a_thread_that_nobody_reads_stops_once_and_then_drops),
