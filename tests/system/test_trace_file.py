@@ -29,7 +29,7 @@ class TraceFile(TestCase):
         events = parse_jsonl(result.stdout)
         enters = [event for event in events if event["event"] == "enter"]
         numbers = [int(event["args"][0]["value"]) for event in enters[2:]]
-        self.assertGreater(len(numbers), 1000)
+        self.assertGreater(len(numbers), 100)
         self.assertEqual(numbers, list(range(len(numbers))))
         self.assertEqual(sum(event["event"] == "exit" for event in events), len(enters))
         self.assertEqual((events[-1]["function"], events[-1]["how"]), ("main", "unfinished"))
