@@ -25,6 +25,7 @@ enum door {
     DOOR_NONE,
     DOOR_JUMP,
     DOOR_AFTER_ENDBR64, /* the instruction stays, and a jump follows it */
+    DOOR_AFTER_PREFIX,  /* which is the distance of the short jump before it */
     DOOR_SHORT_JUMP,    /* to a DOOR_HOP */
     DOOR_HOP,
     DOOR_CALL, /* one call, lengthened by prefixes to end where the moved call did */

@@ -65,6 +65,9 @@ static void add_door(const struct draft *draft, struct plan_tables *tables, uint
     case DOOR_AFTER_ENDBR64:
         add_patch(tables, (struct patch){at + ENDBR64_SIZE, at, 0, PATCH_HOP, JUMP_SIZE});
         break;
+    case DOOR_AFTER_PREFIX:
+        add_patch(tables, (struct patch){at + 1, at, 0, PATCH_JUMP, JUMP_SIZE});
+        break;
     case DOOR_SHORT_JUMP:
         add_patch(tables, (struct patch){at, at, draft_partner(draft, at), PATCH_SHORT_JUMP,
                                          SHORT_JUMP_SIZE});

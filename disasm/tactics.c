@@ -164,18 +164,11 @@ static bool needs_door(struct draft *draft, struct window *window)
     return is_run_into || !close_off(draft, window, window->start);
 }
 
-/* Where a hop for the short jump at `door` may start. */
-static struct span hop_range(const struct draft *draft, uint64_t door)
+/* `range` is where the hop may start. */
+static bool take_hole(struct draft *draft, uint64_t door, struct span range)
 {
-    uint64_t next = door + SHORT_JUMP_SIZE, first = draft->analysis->text.start;
-    return (struct span){next - LESSER(next - first, (uint64_t)-INT8_MIN), next + INT8_MAX + 1};
-}
-
-static bool take_hole(struct draft *draft, uint64_t door, struct span among)
-{
-    struct span range = hop_range(draft, door);
-    uint64_t hole = GREATER(range.start, among.start);
-    for (uint64_t at = hole; hole < LESSER(range.end, among.end); at++) {
+    uint64_t hole = range.start;
+    for (uint64_t at = hole; hole < range.end; at++) {
         if (!is_free(draft, at)) {
             hole = at + 1;
         } else if (at + 1 - hole == JUMP_SIZE) {
@@ -189,36 +182,39 @@ static bool take_hole(struct draft *draft, uint64_t door, struct span among)
     return false;
 }
 
-/* Makes a hole for the short jump at `door` by moving the code at `start`, which has no probe. */
-static bool take_vacated_hole(struct draft *draft, uint64_t door, uint64_t start, bool may_add_door)
+/* Moves the code at `start`, which has no probe, to free five bytes that start within `range`. */
+static bool vacate(struct draft *draft, uint64_t start, struct span range, bool with_door)
 {
     if (is_moved(draft, start) ||
         (survey_marks(draft->analysis, start) & (MARK_START | MARK_PADDING)) != MARK_START)
         return false;
     struct window window = {.start = start, .end = start};
-    bool has_door = needs_door(draft, &window);
-    if (has_door != may_add_door)
+    uint64_t hole = GREATER(range.start, start + (with_door ? JUMP_SIZE : 0));
+    if (hole >= range.end || needs_door(draft, &window) != with_door ||
+        !grow_to(draft, &window, hole + JUMP_SIZE))
         return false;
-
-    size_t checkpoint = draft->changes.count;
-    if (!grow_to(draft, &window, start + (has_door ? 2 * JUMP_SIZE : JUMP_SIZE)))
-        return undo_since(draft, checkpoint);
-    if (has_door)
+    if (with_door)
         put_door(draft, start, JUMP_SIZE, DOOR_JUMP);
-    return take_hole(draft, door, (struct span){start, window.end}) ||
-           undo_since(draft, checkpoint);
+    return true;
 }
 
 /* Lengthening a window costs nothing at run time, so that comes before opening a new one. */
-static bool find_hop(struct draft *draft, uint64_t door)
+static bool find_hop(struct draft *draft, uint64_t door, int nearest, int furthest)
 {
-    struct span range = hop_range(draft, door);
+    uint64_t next = door + SHORT_JUMP_SIZE, first = draft->analysis->text.start;
+    struct span range = {GREATER((int64_t)next + nearest, (int64_t)first), next + furthest + 1};
     if (take_hole(draft, door, range))
         return true;
-    for (int may_add_door = 0; may_add_door <= 1; may_add_door++)
-        for (uint64_t start = range.start; start < range.end; start++)
-            if (take_vacated_hole(draft, door, start, may_add_door))
+
+    size_t checkpoint = draft->changes.count;
+    for (int with_door = 0; with_door <= 1; with_door++) {
+        for (uint64_t start = range.end;
+             start-- > range.start - LESSER(range.start, BRIDGE_SIZE);) {
+            if (vacate(draft, start, range, with_door) && take_hole(draft, door, range))
                 return true;
+            undo_since(draft, checkpoint);
+        }
+    }
     return false;
 }
 
@@ -261,7 +257,7 @@ static bool open_window_from(struct draft *draft, uint64_t start, uint64_t site,
         if (!grow_to(draft, &window, start + size))
             return false;
         put_door(draft, start, size, leeway.door);
-        if (leeway.door == DOOR_SHORT_JUMP && !find_hop(draft, start))
+        if (leeway.door == DOOR_SHORT_JUMP && !find_hop(draft, start, INT8_MIN, INT8_MAX))
             return false;
     }
     for (unsigned i = 0; i < window.redirected_count; i++)
@@ -354,6 +350,41 @@ static bool call_stub(struct draft *draft, uint64_t site)
     return true;
 }
 
+/* Gives the instruction a door whose first byte is yet to be chosen. */
+static bool open_door_after_prefix(struct draft *draft, uint64_t start)
+{
+    struct window window = {.start = start, .end = start};
+    if (survey_marks(draft->analysis, start) & MARK_DEAD)
+        return false;
+    if (draft_door(draft, start) == DOOR_JUMP)
+        change_state(draft, start, JUMP_SIZE, BYTE_DOOR_MASK | BYTE_TAKEN, 0);
+    if (!grow_to(draft, &window, start + 1 + JUMP_SIZE))
+        return false;
+    put_door(draft, start, 1 + JUMP_SIZE, DOOR_AFTER_PREFIX);
+    return true;
+}
+
+/*
+ * For a block of one byte, such as an empty function between two others. Its short jump shares its
+ * second byte with the next block, whose door reads that byte as a prefix that changes nothing.
+ */
+static bool share_next_byte(struct draft *draft, uint64_t site)
+{
+    static const struct {
+        uint8_t first, last;
+    } prefixes[] = {{0x40, 0x4f}, {0x26, 0x26}, {0x2e, 0x2e}, {0x36, 0x36}, {0x3e, 0x3e}};
+
+    size_t checkpoint = draft->changes.count;
+    struct window window = {.start = site, .end = site};
+    if (!grow(draft, &window) || window.end != site + 1 || !open_door_after_prefix(draft, site + 1))
+        return undo_since(draft, checkpoint);
+    put_door(draft, site, 1, DOOR_SHORT_JUMP);
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (find_hop(draft, site, prefixes[i].first, prefixes[i].last))
+            return true;
+    return undo_since(draft, checkpoint);
+}
+
 /* Whether nothing need run before the instruction, and it has a rel32's room to lead elsewhere. */
 static bool can_retarget(const struct draft *draft, struct probe_group group,
                          const struct instruction *site)
@@ -401,7 +432,7 @@ static enum tactic try_far_tactics(struct draft *draft, uint64_t site)
     for (size_t i = 0; i < COUNT_OF(attempts); i++)
         if (open_window(draft, site, attempts[i].leeway))
             return attempts[i].tactic;
-    return TACTIC_TRAP;
+    return share_next_byte(draft, site) ? TACTIC_HOP : TACTIC_TRAP;
 }
 
 static void pin(struct draft *draft, uint64_t file_address)

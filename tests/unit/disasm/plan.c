@@ -69,6 +69,19 @@ TEST(two_bytes_hop_through_a_hole_that_a_neighbour_makes)
     assert_int_equal(hop.original, SAMPLE_BIAS + SAMPLE_TEXT);
 }
 
+TEST(an_empty_function_shares_a_byte_with_the_next_one)
+{
+    SCOPED_SAMPLE struct sample sample = {0};
+    SAMPLE_FUNCTION(&sample, "\xc3");
+    while (sample.text.count < 100)
+        SAMPLE_FUNCTION(&sample, FIVE_BYTES FIVE_BYTES FIVE_BYTES "\xc3");
+    assert_int_equal(tactic_for(&sample, SAMPLE_TEXT, PROBE_ENTRY), TACTIC_HOP);
+    struct place hop = layout_locate(&sample.layout, patched_at(&sample, SAMPLE_TEXT).target);
+    struct place next = layout_locate(&sample.layout, patched_at(&sample, SAMPLE_TEXT + 1).target);
+    assert_int_equal(hop.original, SAMPLE_BIAS + SAMPLE_TEXT);
+    assert_int_equal(next.original, SAMPLE_BIAS + SAMPLE_TEXT + 1);
+}
+
 TEST(a_ret_that_is_a_target_is_reached_by_redirecting_its_branches)
 {
     SCOPED_SAMPLE struct sample sample = {0};
@@ -205,6 +218,7 @@ RUN_TESTS(cmocka_unit_test(five_bytes_jump_to_the_stub_and_the_rest_become_traps
           cmocka_unit_test(a_lone_ret_takes_the_padding_after_it),
           cmocka_unit_test(padding_that_is_jumped_to_is_left_alone),
           cmocka_unit_test(two_bytes_hop_through_a_hole_that_a_neighbour_makes),
+          cmocka_unit_test(an_empty_function_shares_a_byte_with_the_next_one),
           cmocka_unit_test(a_ret_that_is_a_target_is_reached_by_redirecting_its_branches),
           cmocka_unit_test(a_block_that_ends_in_a_call_keeps_its_return_address),
           cmocka_unit_test(endbr64_stays_where_there_is_room_behind_it),
