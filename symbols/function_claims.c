@@ -67,6 +67,17 @@ static void claim_subprograms(struct module *module, struct claims *claims)
     }
 }
 
+/* With no section headers, the PLT shows only as an FDE that begins with a push or a jump by the
+ * GOT. */
+static bool is_unmarked_plt(struct module *module, uint64_t file_address)
+{
+    if (module->file.sections.count)
+        return false;
+    struct bytes code = module_bytes_at(module, file_address);
+    return (code.size > 1 && memcmp(code.data, "\xff\x35", 2) == 0) ||
+           module_import_at_plt(module, file_address);
+}
+
 struct claims claims_gather(struct module *module, enum function_source source)
 {
     struct claims claims = {0};
@@ -81,7 +92,8 @@ struct claims claims_gather(struct module *module, enum function_source source)
         claim_subprograms(module, &claims);
 
     ARRAY_EACH(frame, &frames)
-        if (is_function_code(module, frame->span.start))
+        if (is_function_code(module, frame->span.start) &&
+            !is_unmarked_plt(module, frame->span.start))
             ARRAY_PUSH(&claims,
                        (struct claim){frame->span.start, frame->span.end - frame->span.start,
                                       CLAIM_FRAME, .begins_with_rules = frame->begins_with_rules});

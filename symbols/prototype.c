@@ -215,14 +215,22 @@ static struct location choose_location(struct module *module, const struct funct
 }
 
 /* Clears each DWARF location that does not hold yet. False if one that does is a contradiction. */
-static bool check_dwarf(struct module *module, struct unit *unit, enum convention convention,
-                        struct parameter_list *parameters)
+static bool check_dwarf(struct module *module, const struct function *function,
+                        enum convention convention, struct parameter_list *parameters)
 {
+    struct unit *unit = function_details(module, function)->unit;
     bool agrees = true;
     ARRAY_EACH(parameter, parameters) {
         const struct located *located = &parameter->by_dwarf;
         bool holds = dwarf_holds_at_entry(module, unit, parameter);
-        if (holds && contradicts(located->location, parameter->by_convention)) {
+        bool differs = contradicts(located->location, parameter->by_convention);
+        /* LLVM names, for the whole function, the register that the prologue loads a parameter
+         * into. */
+        if (holds && unit->compiler == COMPILER_LLVM && !located->is_list &&
+            (differs || !location_is_only(parameter->by_convention, PIECE_REGISTER) ||
+             !location_is_only(located->location, PIECE_REGISTER)))
+            holds = !prologue_sets_any(module, function, located->location);
+        if (holds && differs) {
             agrees = false;
             /* gcc does not mark ms_abi, whose slots above the return address are filled later. */
             holds = convention != CONVENTION_KEPT || unit->compiler != COMPILER_GCC ||
@@ -245,7 +253,7 @@ static void locate_all(struct module *module, const struct function *function,
         prologue_trace(module, function, parameters);
     bool may_drop_result = !details->is_global && convention >= CONVENTION_DOUBTFUL;
     bool is_foreign = convention == CONVENTION_CHANGED && details->is_global;
-    if (!check_dwarf(module, details->unit, convention, parameters)) {
+    if (!check_dwarf(module, function, convention, parameters)) {
         is_foreign |= convention < CONVENTION_DOUBTFUL;
         convention = CONVENTION_CHANGED;
     }

@@ -202,6 +202,30 @@ bool register_is_read_from(struct module *module, uint64_t file_address, unsigne
     return is_used;
 }
 
+bool prologue_sets_any(struct module *module, const struct function *function,
+                       struct location location)
+{
+    uint64_t registers = 0;
+    ARRAY_EACH(piece, &location) {
+        registers |= piece->kind == PIECE_REGISTER ? 1ULL << piece->register_number : 0;
+        ARRAY_EACH(step, &piece->recipe)
+            registers |= step->kind == STEP_REGISTER ? 1ULL << step->operand : 0;
+    }
+
+    uint64_t at = function->entry;
+    const cs_insn *instruction;
+    for (int i = 0; registers && i < MAX_INSTRUCTIONS && (instruction = module_decode(module, &at));
+         i++) {
+        if (instruction_is_in_group(instruction, CS_GRP_JUMP) ||
+            instruction_is_in_group(instruction, CS_GRP_CALL) ||
+            instruction_is_in_group(instruction, CS_GRP_RET))
+            break;
+        if (instruction_register_use(module, instruction).written & registers)
+            return true;
+    }
+    return false;
+}
+
 /* Whether a memory operand is at a known distance from the CFA, and which. */
 static bool find_in_frame(struct module *module, const cs_insn *instruction,
                           const cs_x86_op *operand, uint64_t *distance)

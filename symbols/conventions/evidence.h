@@ -18,6 +18,10 @@ bool result_is_delivered(struct module *module, const struct function *function,
 /* Whether some path from here uses the register before it is overwritten. False if in doubt. */
 bool register_is_read_from(struct module *module, uint64_t file_address, unsigned number);
 
+/* Whether the function sets one of these registers before its first branch. */
+bool prologue_sets_any(struct module *module, const struct function *function,
+                       struct location location);
+
 /* `slot` counts from the CFA. */
 bool stack_argument_is_read(struct module *module, const struct function *function,
                             struct span slot);

@@ -159,3 +159,72 @@ class PrivateConventions(TestCase):
         for flags in ["-O0", "-O2", "-O3", "-Os -gdwarf-4", "-O2 -flto -fuse-ld=lld"]:
             with self.subTest(flags):
                 self.check(f"clang {flags}")
+
+
+class Languages(TestCase):
+    def calls(self, source: str, compiler: str, *patterns: str) -> str:
+        options = [word for pattern in patterns for word in ("-P", pattern)]
+        return call_tree(self.record(*options, build(f"symbols/{source}", compiler)), values=True)
+
+    def test_a_class_goes_by_reference_only_if_it_is_not_trivial(self) -> None:
+        for compiler in ["g++ -O0", "g++ -O2", "clang++ -O0", "clang++ -O2"]:
+            with self.subTest(compiler):
+                flags = f"{compiler} -g -w -std=gnu++17"
+                calls = self.calls("classes.cpp", flags, "take_*", "give_*")
+                self.assertEqual(
+                    calls.splitlines()[:-1],
+                    [
+                        "take_empty(value = {}, after = 1)",
+                        "take_plain(value = {n = 2}, after = 3)",
+                        "take_defaulted(value = {n = 4}, after = 5)",
+                        "take_destructor(value = {n = 6}, after = 7)",
+                        "take_move_only(value = {n = 8}, after = 9)",
+                        "take_pinned(value = {n = 10}, after = 11)",
+                        "take_holder(value = {inner = {n = 12}}, after = 13)",
+                        "take_converting(value = {n = 14}, after = 15)",
+                        'take_string(value = "text", after = 16)',
+                        "take_derived(value = {<Plain> = {n = 0}}, after = 17)",
+                        "take_field(value = 0, after = 18)",
+                        f'give_string(after = 19) = "{"x" * 19}"',
+                    ],
+                )
+                self.assertRegex(calls, r"take_pack<double, int>\((after = )?1.5, (after = )?20\)")
+
+                hidden = self.calls("classes.cpp", flags, "Shared::Shared", "main::*")
+                self.assertRegex(hidden, r"Shared::Shared\(this = .*vtt.*, after = 21\)")
+                lambdas = re.findall(r"(main::.*)::operator\(\)\(.*, after = 2[23]\)", hidden)
+                self.assertEqual(len(set(lambdas)), 2, hidden)
+
+    def test_rust_arguments_and_names_hold_in_both_manglings(self) -> None:
+        for flags in ["-C opt-level=0", "-C opt-level=2", "-C symbol-mangling-version=v0"]:
+            with self.subTest(flags):
+                self.assertEqual(
+                    self.calls(
+                        "arguments.rs", f"rustc -g {flags}", "*::take_*", "arguments::main::*"
+                    ).splitlines(),
+                    [
+                        "arguments::take_pair(mixed = {weight = 1.5, count = 2}, after = 3)"
+                        " = {weight = 3, count = 5}",
+                        "arguments::take_three(three = {a = 4, b = 5, c = 6}, after = 7) = 22",
+                        "arguments::take_results(same = Ok(8), signs = Ok(9), after = 10) = 27",
+                        f"arguments::take_wide(wide = {2**70}, after = true) = {2**70 + 1}",
+                        "arguments::main::{closure#0}(after = 11) = 111",
+                    ],
+                )
+
+    def test_go_arguments_hold_though_dwarf_leaves_some_out(self) -> None:
+        for compiler in ["go build", "go build -gcflags '-N -l'"]:
+            with self.subTest(compiler):
+                calls = self.calls("arguments.go", compiler, "main.take*", "main.cold")
+                self.assertRegex(
+                    calls,
+                    r"main.takeStruct\(r = {id = 1, weight = 2.5}, after = 3\) = 5.5\n"
+                    r"main.takeArray\(pair = {4, 5}, after = 6\) = \(6, {5, 4}\)\n"
+                    r"main.takeBlank\(.*after = 8\) = 8\n"
+                    r"main.takeGeneric\[.*value = 9, after = 10\) = 10\n"
+                    r"main.cold\(after = 11\) = 11\n",
+                )
+
+    def test_a_stripped_go_program_keeps_its_names(self) -> None:
+        calls = self.calls("arguments.go", "go build -ldflags '-s -w'", "main.takeS*", "main.cold")
+        self.assertEqual(calls, "main.takeStruct(?)\nmain.cold(?)\n")

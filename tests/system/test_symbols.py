@@ -1,0 +1,263 @@
+"""Symbols and debug information, however a program was built and wherever they were put."""
+
+from __future__ import annotations
+
+import http.server
+import os
+import random
+import re
+import struct
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support import PROGRAMS, TestCase, build, call_tree, run
+
+PRICES = PROGRAMS / "symbols" / "prices.c"
+WITH_VALUES = "price(order = ADDRESS, rate = 1.5) = 18\n  units(size = LARGE) = 4\n"
+WITH_NAMES = "price(?)\n  units(?)\n"
+
+
+class SymbolsCase(TestCase):
+    def shell(self, *lines: str) -> str:
+        script = "\n".join(lines).replace("$SRC", str(PRICES))
+        return run("sh", "-ec", script, cwd=self.folder).stdout
+
+    def trace(self, *options: str | Path, **settings: object) -> tuple[str, str]:
+        """The calls of ./shop, and what calltap said."""
+        patterns = ["-P", "price", "-P", "units"]
+        said = self.calltap("record", *patterns, *options, "./shop", **settings).stderr
+        return re.sub(r"0x[0-9a-f]+", "ADDRESS", call_tree(self.events(), values=True)), said
+
+
+class DebugFiles(SymbolsCase):
+    def split(self, flags: str = "") -> str:
+        """Makes a stripped ./shop and ./store/shop.debug, and gives the build ID."""
+        notes = self.shell(
+            f"gcc -O2 -g {flags} $SRC -o full; mkdir store",
+            "objcopy --only-keep-debug full store/shop.debug; strip full -o shop; readelf -n shop",
+        )
+        return "".join(re.findall(r"Build ID: (\w+)", notes))
+
+    def test_every_form_of_dwarf_gives_the_values(self) -> None:
+        for command in [
+            "gcc -O2 -gdwarf-2 -gstrict-dwarf $SRC -o shop",
+            "gcc -O2 -gdwarf-4 -gsplit-dwarf $SRC -o shop",
+            "gcc -O2 -gdwarf-5 -gdwarf64 $SRC -o shop",
+            "gcc -O2 -gdwarf-4 -fdebug-types-section $SRC -o shop",
+            "gcc -O2 -g -gz=zlib-gnu $SRC -o shop",
+            "gcc -O2 -g $SRC -o full; objcopy --compress-debug-sections=zstd full shop",
+            "gcc -O2 -g -gz -gsplit-dwarf $SRC -o shop",
+            "gcc -O2 -g $SRC -o full; objcopy --strip-all --keep-section='.debug*' full shop",
+            "gcc -O2 -g -fuse-ld=gold -Wl,--gc-sections,--icf=all -ffunction-sections $SRC -o shop",
+            "clang -w -O0 -gdwarf-4 -gsplit-dwarf -c $SRC; clang prices.o -o shop",
+            "clang -w -O2 -g -fbasic-block-sections=all -fuse-ld=lld $SRC -o shop",
+        ]:
+            with self.subTest(command):
+                self.shell(command)
+                self.assertEqual(self.trace()[0], WITH_VALUES)
+
+    def test_line_tables_alone_give_no_prototype(self) -> None:
+        for compiler in ["gcc -g1", "clang -gline-tables-only"]:
+            with self.subTest(compiler):
+                self.shell(f"{compiler} -w -O2 $SRC -o shop")
+                self.assertEqual(self.trace()[0], WITH_NAMES)
+
+    def test_a_debug_folder_is_searched_by_build_id_and_by_name(self) -> None:
+        build_id = self.split()
+        self.assertEqual(self.trace("--debug-dir", "store")[0], WITH_VALUES)
+        self.shell(
+            f"mkdir -p store/.build-id/{build_id[:2]}",
+            f"mv store/shop.debug store/.build-id/{build_id[:2]}/{build_id[2:]}.debug",
+        )
+        self.assertEqual(self.trace("--debug-dir", "store")[0], WITH_VALUES)
+
+    def test_a_debug_file_of_another_build_is_refused_by_name(self) -> None:
+        for flags in ["-Wl,--build-id", "-Wl,--build-id=none"]:
+            with self.subTest(flags):
+                self.shell(
+                    f"gcc -O2 -g {flags} $SRC -o full; mkdir -p .debug",
+                    "objcopy --only-keep-debug full .debug/shop.debug",
+                    "objcopy --strip-debug --add-gnu-debuglink=.debug/shop.debug full shop",
+                )
+                self.assertEqual(self.trace()[0], WITH_VALUES)
+                self.shell(f"gcc -O1 -g {flags} $SRC -o .debug/shop.debug")
+                calls, said = self.trace()
+                self.assertEqual(calls, WITH_NAMES)
+                self.assertRegex(said, r"\.debug/shop\.debug: it belongs to another build of shop")
+
+    def test_a_fifo_in_a_debug_file_s_place_is_never_opened(self) -> None:
+        self.shell(
+            "gcc -O2 -g -gsplit-dwarf $SRC -o shop; name=$(echo *.dwo); rm $name; mkfifo $name",
+            "mkdir store; mkfifo store/shop.debug",
+        )
+        calls, said = self.trace()
+        self.assertEqual(calls, WITH_NAMES)
+        self.assertRegex(said, r"prices\.dwo, which is missing")
+        self.shell("gcc -O2 $SRC -o shop")
+        self.assertEqual(self.trace("--debug-dir", "store")[0], WITH_NAMES)
+
+    def test_what_dwz_shares_is_found_and_checked(self) -> None:
+        self.shell("gcc -O2 -g $SRC -o shop; gcc -Os -g $SRC -o other; dwz -m common shop other")
+        self.assertEqual(self.trace()[0], WITH_VALUES)
+        self.shell("mkdir store; mv common store")
+        self.assertEqual(self.trace("--debug-dir", "store")[0], WITH_VALUES)
+        self.shell("cp other common")
+        calls, said = self.trace()
+        self.assertEqual(calls, WITH_NAMES)
+        self.assertRegex(said, "common: it belongs to another build")
+
+    def test_mini_debug_info_gives_the_names(self) -> None:
+        self.shell(
+            "gcc -O2 -g $SRC -o full; objcopy --only-keep-debug full mini",
+            "objcopy -S -K price -K units -K main mini; xz mini",
+            "objcopy --strip-all --add-section .gnu_debugdata=mini.xz full shop",
+        )
+        self.assertEqual(self.trace()[0], WITH_NAMES)
+
+    def test_debuginfod_is_asked_when_it_is_named(self) -> None:
+        build_id = self.split()
+        debug_file = (self.folder / "store" / "shop.debug").read_bytes()
+
+        class Server(http.server.BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                body = debug_file if self.path == f"/buildid/{build_id}/debuginfo" else b""
+                self.send_response(200 if body else 404)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, format: str, *arguments: object) -> None:
+                pass
+
+        with http.server.HTTPServer(("127.0.0.1", 0), Server) as server:
+            threading.Thread(target=server.serve_forever).start()
+            environment = os.environ | {
+                "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+                "DEBUGINFOD_CACHE_PATH": str(self.folder / "cache"),
+                "no_proxy": "127.0.0.1",
+            }
+            try:
+                self.assertEqual(self.trace(env=environment)[0], WITH_VALUES)
+            finally:
+                server.shutdown()
+
+    def test_a_stripped_program_is_told_how_to_get_its_symbols(self) -> None:
+        self.split()
+        self.assertIn("build it with -g", self.calltap("record", "./shop").stderr)
+        self.assertIn("coreutils-dbgsym", self.calltap("record", "/usr/bin/true").stderr)
+
+
+class Functions(SymbolsCase):
+    def test_a_clone_shows_the_value_that_was_passed(self) -> None:
+        events = self.record("-P", "power", build(PRICES, "gcc -O2 -g -fipa-cp-clone"))
+        self.assertEqual(
+            call_tree(events, values=True),
+            "power(exponent = 3, base = 6) = 216\npower(exponent = 3, base = 3) = 27\n",
+        )
+
+    def test_aliases_versions_and_sizeless_symbols_are_one_function_each(self) -> None:
+        (self.folder / "versions").write_text("V1 {};\nV2 {} V1;\n")
+        for linker in ["bfd", "gold", "lld"]:
+            with self.subTest(linker):
+                self.shell(
+                    f"gcc -O2 -g -ffunction-sections -fuse-ld={linker} -o linked "
+                    f"-Wl,--gc-sections,--version-script=versions {PROGRAMS}/symbols/linked.c"
+                )
+                calls = call_tree(self.record("--no-libcalls", "./linked"), values=True)
+                self.assertRegex(
+                    calls,
+                    r"^main\(\) = 0\n"
+                    r"  twice\(x = 1\) = 2\n"
+                    r"  (current_)?half\(x = 8\) = 4\n"
+                    r"  former_half\(x = 6\) = 3\n"
+                    r"  f\(x = 5\) = 12\n"
+                    r"    sizeless\(\?\)\n$",
+                )
+                by_alias = self.record("-P", "__internal_twice", "-P", "half", "./linked")
+                self.assertEqual(len(call_tree(by_alias).splitlines()), 3)
+
+    def test_cold_pieces_go_with_the_static_function_of_their_own_file(self) -> None:
+        for name in "ab":
+            (self.folder / f"{name}.c").write_text(
+                "__attribute__((cold)) void rare(void); extern volatile int sink;\n"
+                "static __attribute__((noipa)) int check(int x)\n"
+                "{ if (x) { rare(); return sink; } return 1; }\n"
+                f"int {name}(int x) {{ return check(x) + 1; }}\n"
+            )
+        (self.folder / "main.c").write_text(
+            "volatile int sink; int a(int), b(int); void rare(void) {}\n"
+            "int main(void) { return a(1) + b(1) - 2; }\n"
+        )
+        self.assertEqual(self.shell("gcc -O2 ?.c main.c -o two; nm two").count("check.cold"), 2)
+        self.assertEqual(
+            call_tree(self.record("-P", "check", "-P", "rare", "./two")), "check\n  rare\n" * 2
+        )
+
+    def test_library_calls_are_named_in_every_style_of_plt(self) -> None:
+        for flags in [
+            "-fcf-protection -Wl,-z,ibtplt",
+            "-fuse-ld=gold",
+            "-fuse-ld=lld",
+            "-fuse-ld=lld -Wl,-z,now,-z,retpolineplt",
+            "-Wl,-z,pack-relative-relocs",
+        ]:
+            with self.subTest(flags):
+                self.shell(f"gcc -O2 -g {flags} $SRC -o shop")
+                self.assertEqual(call_tree(self.record("./shop")).count("  printf\n"), 2)
+
+    def test_a_program_with_no_section_headers_is_traced_by_its_frames(self) -> None:
+        image = bytearray(build(PRICES).read_bytes())
+        image[0x28:0x30], image[0x3C:0x40] = bytes(8), bytes(4)
+        (self.folder / "shop").write_bytes(image)
+        (self.folder / "shop").chmod(0o755)
+        calls = call_tree(self.record("./shop"))
+        self.assertEqual((calls.count("printf\n"), calls.count("shop+0x") >= 5), (2, True), calls)
+
+
+class Damage(SymbolsCase):
+    def assert_survives(self, path: Path) -> None:
+        result = self.calltap("list", "--unnamed", path, status=None, deadline=60)
+        self.assertIn(result.status, (0, 1), f"{path}: {result.stderr}")
+
+    def test_damaged_files_give_a_message_or_fall_back(self) -> None:
+        dice = random.Random(1)
+        whole = build("symbols/classes.cpp", "g++ -O2 -g -w -std=gnu++17").read_bytes()
+        (headers,) = struct.unpack_from("<Q", whole, 0x28)
+        for _ in range(60):
+            image = bytearray(whole)
+            start, end = dice.choice([(0, 4096), (0, len(whole)), (headers, len(whole))])
+            for _ in range(dice.choice([1, 10, 300])):
+                image[dice.randrange(start, end)] = dice.randrange(256)
+            (self.folder / "damaged").write_bytes(image[: dice.choice([None] * 9 + [end // 2])])
+            (self.folder / "damaged").chmod(0o755)
+            self.assert_survives(self.folder / "damaged")
+
+    def test_dwarf_that_does_not_inflate_falls_back_to_symbols(self) -> None:
+        sections = self.shell("gcc -O2 -g -gz $SRC -o shop; readelf -SW shop")
+        offset = int(re.findall(r"\.debug_info +\w+ +\w+ (\w+)", sections)[0], 16)
+        with open(self.folder / "shop", "r+b") as program:
+            program.seek(offset + 40)
+            program.write(bytes(16))
+        calls, said = self.trace()
+        self.assertEqual(calls, WITH_NAMES)
+        self.assertIn(".debug_info section does not inflate", said)
+
+    def test_the_system_s_own_files_can_be_listed(self) -> None:
+        """A sample, or every one with CALLTAP_ALL_FILES=1."""
+
+        def is_elf(path: Path) -> bool:
+            if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+                return False
+            with open(path, "rb") as file:
+                return file.read(4) == b"\x7fELF"
+
+        folders = ["/usr/bin", "/usr/sbin", "/usr/libexec", "/usr/lib"]
+        if "CALLTAP_ALL_FILES" in os.environ:
+            paths = [path for folder in folders for path in Path(folder).rglob("*") if is_elf(path)]
+        else:
+            paths = [path for path in sorted(Path(folders[0]).iterdir()) if is_elf(path)]
+            paths = [path for path in paths if path.stat().st_size < 1 << 20][::20]
+        self.assertGreater(len(paths), 5)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(self.assert_survives, paths))
