@@ -63,7 +63,7 @@ class DiffTest(support.TestCase):
         program = support.build(support.ROOT / "tests/cases/processes/goroutines.go")
         for name, threads in (("old", "1"), ("new", "4")):
             self.calltap("record", "-o", name, program, env={"GOMAXPROCS": threads})
-        self.diff(status=0)
+        self.assertIn("the same 1,608 calls", self.diff("-F", "main.descend", status=0))
         self.assertRegex(self.calltap("replay", "new").stdout, r"coroutine \d+ \*/\n.*main\.main")
 
     def test_a_difference_in_one_thread_is_found(self) -> None:

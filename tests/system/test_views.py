@@ -111,7 +111,7 @@ class TreeTest(ViewTest):
 
         support.wait_for(shows_the_call, "the call that blocks")
         os.set_blocking(stderr, True)
-        self.assertRegex(support.finish(process, "x").stderr, r"\} = 1.*/\* read \*/")
+        self.assertRegex(support.finish(process, "x").stderr, r'\} = 1 -> "x"; /\* read \*/')
 
     def test_names_are_short_unless_asked_and_src_gives_the_place(self) -> None:
         self.calltap("record", support.build("views_names.cpp", "g++ -O0 -g"))

@@ -92,15 +92,32 @@ static void end_line(struct output *output)
     text_add_char(&output->text, '\n');
 }
 
-static void add_ending(struct text *text, struct reading *reading, const struct event *exit)
+static bool add_result(struct text *text, struct reading *reading, const struct event *exit)
 {
     size_t start = text->length;
     text_add(text, " = ");
-    if (!reading_add_result(reading, text, exit))
+    bool is_known = reading_add_result(reading, text, exit);
+    if (!is_known)
         text->length = start;
+    return is_known;
+}
+
+static void add_ending(struct text *text, struct reading *reading, const struct event *exit)
+{
+    add_result(text, reading, exit);
     text_add_char(text, ';');
     if (exit->how != HOW_RETURN)
         text_add_format(text, " /* %s */", how_name(exit->how));
+}
+
+static void add_close(struct text *text, struct reading *reading, const struct event *exit)
+{
+    text_add_char(text, '}');
+    const char *end = add_result(text, reading, exit) ? ";" : "";
+    text_add_format(text, "%s /* %s", end, reading_label(reading, exit)->shown);
+    if (exit->how != HOW_RETURN)
+        text_add_format(text, ": %s", how_name(exit->how));
+    text_add(text, " */");
 }
 
 /* `call` is an enter, which is shown as open, or an enter and its exit. */
@@ -209,10 +226,7 @@ static void add_side(struct walk *walk, struct output *output, enum side side, u
     }
     if (walk->step) {
         begin_line(output, style, gutter, level - (level > 0));
-        text_add_char(&output->text, '}');
-        add_ending(&output->text, walk->reading, walk->step);
-        text_add_format(&output->text, " /* %s */",
-                        reading_label(walk->reading, walk->step)->shown);
+        add_close(&output->text, walk->reading, walk->step);
         end_line(output);
     } else if (!lines) {
         begin_line(output, style, gutter, level);

@@ -290,6 +290,7 @@ static void tree_init(struct tree *tree, struct reading *reading)
     enum when fold = reading->options->fold;
     /* Whoever asks for the last N calls wants to see each of them. */
     bool folds_by_default = reading->output.is_terminal && !reading->filters->tail;
+    reading->style.shows_output = true;
     *tree = (struct tree){
         .reading = reading,
         .output = &reading->output,
