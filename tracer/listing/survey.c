@@ -60,14 +60,27 @@ bool survey_open_process(struct survey *survey, struct planner *planner, pid_t p
            error_set(error, "process %d runs no x86-64 program that can be read", pid);
 }
 
+static bool uses_gs(const struct program *program, struct planner *planner)
+{
+    ARRAY_EACH(module, &program->modules) {
+        if (selection_uses_gs(planner_select(planner, *module, program))) {
+            notice("%s uses the GS register itself, so every probe would be an int3",
+                   module_facts(*module)->name);
+            return true;
+        }
+    }
+    return false;
+}
+
 void survey_plan(struct survey *survey, struct planner *planner, enum engine engine)
 {
+    struct plan_wishes wishes = {.is_traps_only =
+                                     engine == ENGINE_TRAP || uses_gs(&survey->program, planner)};
     ARRAY_EACH(module, &survey->program.modules) {
         struct surveyed_module surveyed = {
             .module = *module,
             .selection = planner_select(planner, *module, &survey->program),
         };
-        struct plan_wishes wishes = {.is_traps_only = engine == ENGINE_TRAP};
         if (selection_has_calls(surveyed.selection))
             surveyed.plan = selection_plan(surveyed.selection, &wishes);
         selection_outcomes(surveyed.selection, surveyed.plan, &surveyed.outcomes);

@@ -6,11 +6,6 @@
 #include "symbols/symbols.h"
 #include "tracer/planning/name_list.h"
 
-/* How many of a sanitizer's helpers, which have plain names, may lie in a row. */
-enum {
-    SANITIZER_LONGEST_GAP = 8
-};
-
 static const char *const start_up_names[] = {
     "_start",
     "_start_c",
@@ -26,11 +21,7 @@ static const char *const start_up_names[] = {
     "__libc_start_main",
     "__libc_start_call_main",
     "__libc_start_init",
-    "libc_start_init",
-    "libc_start_main_stage2",
-    "call_fini",
-    "call_gmon_start",
-    "init_cacheinfo",
+
     "__register_frame_info*",
     "__deregister_frame_info*",
     "_dl_debug_initialize",
@@ -39,7 +30,23 @@ static const char *const start_up_names[] = {
     "_dlstart*",
     "_cgo_*",
     "x_cgo_*",
-    "crosscall*",
+    "crosscall?",
+    "crosscall_amd64",
+    "__cpu_indicator_init",
+    NULL,
+};
+
+/* A user could choose these names too, but would have DWARF for them. */
+static const char *const start_up_helper_names[] = {
+    "libc_start_init",
+    "libc_start_main_stage2",
+    "call_fini",
+    "call_gmon_start",
+    "init_cacheinfo",
+    "???_cpu_feature.*",
+    "get_available_features.*",
+    "get_amd_cpu.*",
+    "get_intel_cpu.*",
     NULL,
 };
 
@@ -79,14 +86,15 @@ static const char *const instrumentation_names[] = {
     "_sub_?_00099_*",
     "_sub_?_00100_*",
     "_GLOBAL__sub_I_sanitizer_*",
+    "_GLOBAL__sub_I_?san_*", "_GLOBAL__sub_I_ubsan_*",
     "_GLOBAL__sub_I_xray_*",
     NULL,
 };
 
+/* As they are mangled, in a function's name or in those of its parameters' types. */
 static const char *const sanitizer_namespaces[] = {
-    "_ZN6__?san*",        "_ZN6__xray*",          "_ZN7__ubsan*",
-    "_ZN8__hwasan*",      "_ZN8__sancov*",        "_ZN11__sanitizer*",
-    "_ZNK11__sanitizer*", "_ZN14__interception*", NULL,
+    "6__asan",  "6__lsan",   "6__msan",   "6__tsan",       "6__xray",
+    "7__ubsan", "8__hwasan", "8__sancov", "11__sanitizer", "14__interception",
 };
 
 static const char *const interceptor_names[] = {"__interceptor_*", "___interceptor_*", NULL};
@@ -145,40 +153,38 @@ static enum glue_kind glue_of_go(const struct glue *glue, const struct function 
     return name_list_has(go_run_time_names, name) ? GLUE_GO_RUN_TIME : GLUE_NONE;
 }
 
-static bool is_surely_sanitizer(const struct function *function)
+static bool has_sanitizer_namespace(const struct function *function)
 {
-    return find_name(sanitizer_namespaces, function) || find_name(interceptor_names, function);
-}
-
-static bool has_sanitizer_beside(const struct glue *glue, const struct function *function,
-                                 ptrdiff_t direction)
-{
-    size_t index = (size_t)(function - glue->functions.items);
-    for (int step = 0; step < SANITIZER_LONGEST_GAP; step++) {
-        index += (size_t)direction;
-        if (index >= glue->functions.count)
-            return false;
-        if (is_surely_sanitizer(&glue->functions.items[index]))
+    for (size_t i = 0; is_mangled(function) && i < COUNT_OF(sanitizer_namespaces); i++)
+        if (strstr(function->linkage_name, sanitizer_namespaces[i]))
             return true;
-    }
     return false;
 }
 
 /* The run-time is linked in one piece, so what lies between two of its functions is its own. */
-static enum glue_kind glue_of_sanitizer(const struct glue *glue, const struct function *function)
+static struct span find_sanitizer(struct module *module, struct functions functions)
 {
-    if (find_name(interceptor_names, function))
+    struct span span = {0};
+    struct symbol symbol;
+    if (!module_find_symbol(module, "__sanitizer_set_report_path", &symbol))
+        return span;
+    ARRAY_EACH(function, &functions)
+        if (has_sanitizer_namespace(function) || find_name(interceptor_names, function))
+            span = (struct span){span.start ?: function->entry, function->entry + 1};
+    return span;
+}
+
+static enum glue_kind glue_in_sanitizer(const struct function *function)
+{
+    static const char *const allocator_names[] = {"_Znw*", "_Zna*", "_Zdl*", "_Zda*", NULL};
+    /* gcc puts main in a section of its own, which may fall amid the run-time's. */
+    static const char *const user_names[] = {"main", NULL};
+    if (find_name(interceptor_names, function) || find_name(allocator_names, function))
         return GLUE_LIBRARY;
-    if (find_name(sanitizer_namespaces, function))
+    if (has_sanitizer_namespace(function))
         return GLUE_INSTRUMENTATION;
-    if (function->has_dwarf || !has_sanitizer_beside(glue, function, -1) ||
-        !has_sanitizer_beside(glue, function, 1))
-        return GLUE_NONE;
-    static const char *const allocators[] = {"_Znw*", "_Zna*", "_Zdl*", "_Zda*", NULL};
-    static const char *const main_name[] = {"main", NULL};
-    if (find_name(main_name, function))
-        return GLUE_NONE;
-    return find_name(allocators, function) ? GLUE_LIBRARY : GLUE_INSTRUMENTATION;
+    return function->has_dwarf || find_name(user_names, function) ? GLUE_NONE
+                                                                  : GLUE_INSTRUMENTATION;
 }
 
 /* Only hand-written code is asked, since reading the CFI of every function would show. */
@@ -211,7 +217,11 @@ static enum glue_kind glue_of_plain_name(const struct glue *glue, const struct f
         return GLUE_THUNK;
     if (find_name(instrumentation_names, function))
         return GLUE_INSTRUMENTATION;
-    return !function->has_dwarf && find_name(linked_in_names, function) ? GLUE_LIBRARY : GLUE_NONE;
+    if (function->has_dwarf)
+        return GLUE_NONE;
+    if (find_name(start_up_helper_names, function))
+        return GLUE_START_UP;
+    return find_name(linked_in_names, function) ? GLUE_LIBRARY : GLUE_NONE;
 }
 
 enum glue_kind glue_of_function(const struct glue *glue, const struct function *function)
@@ -221,7 +231,9 @@ enum glue_kind glue_of_function(const struct glue *glue, const struct function *
     if (function_is_go(glue->module, function))
         return glue_of_go(glue, function);
     enum glue_kind kind = is_mangled(function) ? GLUE_NONE : glue_of_plain_name(glue, function);
-    return kind == GLUE_NONE && glue->has_sanitizer ? glue_of_sanitizer(glue, function) : kind;
+    bool is_in_sanitizer =
+        function->entry >= glue->sanitizer.start && function->entry < glue->sanitizer.end;
+    return kind == GLUE_NONE && is_in_sanitizer ? glue_in_sanitizer(function) : kind;
 }
 
 struct glue glue_of_module(struct module *module, enum function_source source)
@@ -230,7 +242,7 @@ struct glue glue_of_module(struct module *module, enum function_source source)
     return (struct glue){
         .module = module,
         .functions = module_functions(module, source),
-        .has_sanitizer = module_find_symbol(module, "__sanitizer_set_report_path", &symbol),
+        .sanitizer = find_sanitizer(module, module_functions(module, source)),
         /* With the register convention, this name has ".abi0" after it. */
         .is_old_go =
             module_facts(module)->is_go && module_find_symbol(module, "runtime.goexit", &symbol),

@@ -26,7 +26,9 @@ enum glue_kind {
 struct glue {
     struct module *module;
     struct functions functions;
-    bool has_sanitizer, is_old_go;
+    /* Where a sanitizer's run-time is linked in; or empty. */
+    struct span sanitizer;
+    bool is_old_go;
 };
 
 struct glue glue_of_module(struct module *module, enum function_source source);

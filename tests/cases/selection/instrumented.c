@@ -6,6 +6,7 @@
 // build: clang -O2 -g -pg
 // build: gcc -O2 -g -fsanitize=undefined
 // build: gcc -O2 -g -fsanitize=address
+// build: gcc -O2 -g -fsanitize=address -static-libasan
 // build: clang -O2 -g -fsanitize=address
 // build: clang -O2 -g -fxray-instrument -fxray-instruction-threshold=1
 // needs: echo 'int main(){}' | clang -fxray-instrument -xc - -o probe
