@@ -121,11 +121,11 @@ static void show_strings(struct sketch *sketch, struct parameter subject)
 {
     push(sketch, subject.variable);
     struct section unless_null = sketch_open_either(sketch);
-    struct section guard = sketch_open_try(sketch);
+    struct section guard = sketch_open_guard(sketch, MARK_TRY);
     push(sketch, subject.variable);
     shape_push_length(sketch, 8, INT32_MAX);
     shape_sequence(sketch, &C_STRING, "{}");
-    sketch_close_try(sketch, guard);
+    sketch_close_guard(sketch, guard);
     sketch_or(sketch, &unless_null);
     sketch_text(sketch, "NULL");
     sketch_close_either(sketch, unless_null);

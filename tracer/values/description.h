@@ -77,8 +77,9 @@ enum mark {
      */
     MARK_LIST,
 
-    MARK_FAILURE, /* `enum failure`: says why the call failed, if the last number shows that */
-    MARK_OUTPUT,  /* the rest is what the call wrote to a buffer */
+    MARK_FAILURE,  /* `enum failure`: says why the call failed, if the last number shows that */
+    MARK_OUTPUT,   /* the rest is what the call wrote to a buffer */
+    MARK_IF_KNOWN, /* as MARK_TRY, but 0 is `<optimized out>` */
 };
 
 #define LIST_LENGTH_IN_PAYLOAD UINT64_MAX

@@ -59,6 +59,7 @@ static void add_arguments(struct draft *draft, const struct prototype *prototype
     size_t count = prototype ? LESSER(prototype->parameters.count, MOST_ARGUMENTS) : 0;
     size_t room = PAYLOAD_ROOM / GREATER(count + more->count, 1);
     bool has_format = false;
+    sketch->has_parameters = true;
     for (size_t i = 0; i < count; i++) {
         const struct variable *parameter = &prototype->parameters.items[i];
         sketch_budget(sketch, room);
@@ -70,6 +71,7 @@ static void add_arguments(struct draft *draft, const struct prototype *prototype
         sketch_argument(sketch, NULL);
         sketch_text(sketch, prototype ? "..." : "?");
     }
+    sketch->has_parameters = false;
     ARRAY_EACH(variable, more) {
         sketch_budget(sketch, room);
         sketch_argument(sketch, variable->name);

@@ -1,5 +1,6 @@
 #include "tracer/values/payloads.h"
 
+#include "base/hash.h"
 #include "tracer/values/description.h"
 
 /* NULL unless the payload holds at least the wanted bytes of that register. */
@@ -44,4 +45,15 @@ bool result_adapt(struct bytes from_bytes, struct bytes bytes, struct bytes to_b
     if (to.head->tail_hash && to.head->tail_hash == from.head->tail_hash)
         ARRAY_APPEND(adapted, payload.tail.at, cursor_left(&payload.tail));
     return adapted->count > start;
+}
+
+uint64_t description_result_form(struct bytes bytes)
+{
+    struct description description = description_read(bytes);
+    const struct description_head *head = description.head;
+    if (!(head->flags & DESCRIPTION_HAS_RESULT))
+        return 0;
+    uint64_t hash =
+        hash_bytes(description.registers, head->register_count * sizeof *description.registers);
+    return hash_mix(hash_mix(hash, head->tail_hash), head->flags & DESCRIPTION_HAS_ERRNO) | 1;
 }

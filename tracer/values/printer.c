@@ -358,14 +358,14 @@ static void print_structure(struct printer *printer, enum mark mark, struct curs
         struct run run = cursor_run(&printer->payload);
         if (printer->text)
             add_run(printer->text, run, character_size);
-    } else if (mark == MARK_TRY || mark == MARK_OPTIONAL) {
+    } else if (mark == MARK_TRY || mark == MARK_IF_KNOWN || mark == MARK_OPTIONAL) {
         struct bytes body = cursor_body(template);
         if (mark == MARK_OPTIONAL && !cursor_left(&printer->payload))
             return;
         if (cursor_number(&printer->payload, 1))
             printer_run(printer, body);
-        else if (mark == MARK_TRY)
-            add(printer, "<unreadable>");
+        else if (mark != MARK_OPTIONAL)
+            add(printer, mark == MARK_TRY ? "<unreadable>" : "<optimized out>");
     } else if (mark == MARK_CHARS) {
         print_chars(printer, template);
     } else if (mark == MARK_FORMAT) {

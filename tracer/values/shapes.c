@@ -125,11 +125,11 @@ static void shape_wide_string(struct sketch *sketch, struct place pointer, size_
 {
     sketch_push(sketch, pointer, 8);
     struct section unless_null = sketch_open_either(sketch);
-    struct section guard = sketch_open_try(sketch);
+    struct section guard = sketch_open_guard(sketch, MARK_TRY);
     sketch_push(sketch, pointer, 8);
     shape_push_length(sketch, character_size, sketch->limits.string_length + 1);
     sketch_counted(sketch, character_size);
-    sketch_close_try(sketch, guard);
+    sketch_close_guard(sketch, guard);
     sketch_or(sketch, &unless_null);
     sketch_text(sketch, "NULL");
     sketch_close_either(sketch, unless_null);
@@ -137,9 +137,9 @@ static void shape_wide_string(struct sketch *sketch, struct place pointer, size_
 
 void shape_behind(struct sketch *sketch, const struct type *type)
 {
-    struct section guard = sketch_open_try(sketch);
+    struct section guard = sketch_open_guard(sketch, MARK_TRY);
     shape_value(sketch, type, sketch_hold(sketch));
-    sketch_close_try(sketch, guard);
+    sketch_close_guard(sketch, guard);
     sketch_drop(sketch);
 }
 
@@ -297,7 +297,7 @@ void shape_sequence(struct sketch *sketch, const struct type *element, const cha
 {
     struct steps *steps = &sketch->steps;
     struct place first = {.held = sketch->depth - 1};
-    struct section guard = sketch_open_try(sketch);
+    struct section guard = sketch_open_guard(sketch, MARK_TRY);
     steps_add(steps, STEP_PICK, 0);
     steps_add_sized(steps, STEP_EMIT, 8);
     sketch->room -= LESSER(sketch->room, 8);
@@ -313,7 +313,7 @@ void shape_sequence(struct sketch *sketch, const struct type *element, const cha
     ARRAY_EACH(skip, &skips)
         steps_close(steps, *skip);
     sketch_text(sketch, brackets + 1);
-    sketch_close_try(sketch, guard);
+    sketch_close_guard(sketch, guard);
     sketch_drop(sketch);
     sketch_drop(sketch);
 }
@@ -480,7 +480,9 @@ void shape_variable(struct sketch *sketch, const struct variable *variable)
         shape_value(sketch, variable->type, (struct place){.location = location});
         return;
     }
-    struct section guard = sketch_open_try(sketch);
+    /* A parameter that is worked out from its caller's frame fails where that caller is silent. */
+    bool is_derived = sketch->has_parameters && location.items->kind == PIECE_VALUE;
+    struct section guard = sketch_open_guard(sketch, is_derived ? MARK_IF_KNOWN : MARK_TRY);
     if (whole) {
         sketch_push_recipe(sketch, whole->recipe);
         shape_value(sketch, variable->type, sketch_hold(sketch));
@@ -488,5 +490,5 @@ void shape_variable(struct sketch *sketch, const struct variable *variable)
     } else {
         shape_value(sketch, variable->type, (struct place){.location = location});
     }
-    sketch_close_try(sketch, guard);
+    sketch_close_guard(sketch, guard);
 }

@@ -186,14 +186,14 @@ void sketch_counted(struct sketch *sketch, size_t character_size)
     sketch_mark(sketch, MARK_RUN, character_size);
 }
 
-struct section sketch_open_try(struct sketch *sketch)
+struct section sketch_open_guard(struct sketch *sketch, enum mark mark)
 {
     sketch->room -= sketch->room != 0;
-    sketch_operand(sketch, MARK_TRY, 1);
+    sketch_operand(sketch, mark, 1);
     return (struct section){steps_open(&sketch->steps, STEP_TRY), sketch_open_body(sketch)};
 }
 
-void sketch_close_try(struct sketch *sketch, struct section section)
+void sketch_close_guard(struct sketch *sketch, struct section section)
 {
     steps_close(&sketch->steps, section.step);
     sketch_close_body(sketch, section.body);
@@ -241,7 +241,7 @@ void sketch_or(struct sketch *sketch, struct section *section)
 
 void sketch_close_either(struct sketch *sketch, struct section section)
 {
-    sketch_close_try(sketch, section);
+    sketch_close_guard(sketch, section);
 }
 
 /* By value, and then as declared, so that the first of two names for a value is the one shown. */

@@ -21,6 +21,7 @@ struct sketch {
     struct value_limits limits;
     /* The value is a result whose registers are already in the payload. */
     bool has_registers;
+    bool has_parameters; /* as against the expressions of -A */
     bool points_at_code;
 
     size_t text_end, text_length_at; /* of the last MARK_TEXT, which may grow */
@@ -86,9 +87,9 @@ struct section {
     size_t step, body;
 };
 
-/* Prints `<unreadable>` instead if a read fails. */
-struct section sketch_open_try(struct sketch *sketch);
-void sketch_close_try(struct sketch *sketch, struct section section);
+/* Prints what the mark, MARK_TRY or MARK_IF_KNOWN, stands for instead if a step fails. */
+struct section sketch_open_guard(struct sketch *sketch, enum mark mark);
+void sketch_close_guard(struct sketch *sketch, struct section section);
 /* Pops a word, and is left out if that is zero. */
 struct section sketch_open_optional(struct sketch *sketch);
 void sketch_close_optional(struct sketch *sketch, struct section section);

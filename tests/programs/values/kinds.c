@@ -7,8 +7,16 @@
 
 #define KEEP __attribute__((noinline, noipa))
 
-enum access { READ = 1, WRITE = 2, APPEND = 8 };
-enum method { GET, POST, PUT = 7 };
+enum access {
+    READ = 1,
+    WRITE = 2,
+    APPEND = 8
+};
+enum method {
+    GET,
+    POST,
+    PUT = 7
+};
 
 struct bits {
     unsigned low : 3;

@@ -9,9 +9,13 @@
 
 #define KEEP __attribute__((noinline, noipa))
 
-namespace shop {
+namespace shop
+{
 
-enum class Colour { Red, Green };
+enum class Colour {
+    Red,
+    Green
+};
 
 struct Named {
     virtual ~Named() = default;
@@ -51,11 +55,13 @@ KEEP int own(std::unique_ptr<Point> sole, const std::shared_ptr<int> &shared,
 
 KEEP int &price(Item &item, const std::map<int, int> &prices, std::array<char16_t, 2> letters)
 {
-    item.price += static_cast<int>(prices.size()) + letters[0] - 'a';
+    item.price += static_cast<int>(prices.size()) + letters[0] + letters[1] - 'a' - u'é';
     return item.price;
 }
 
 } // namespace shop
+
+volatile size_t sink;
 
 int main()
 {
@@ -64,10 +70,11 @@ int main()
     many.reserve(100);
     for (int i = 0; i < 100; i++)
         many.push_back(i);
-    shop::total({}, many, {"a", "b"}, {{1, 2, 3}});
-    shop::half(9, "note");
-    shop::half(std::nullopt, std::nullopt);
-    shop::own(std::make_unique<shop::Point>(shop::Point{4, 5, 6}), std::make_shared<int>(7), nullptr);
+    sink = shop::total({}, many, {"a", "b"}, {{1, 2, 3}});
+    sink = *shop::half(9, "note");
+    sink = shop::half(std::nullopt, std::nullopt).has_value();
+    sink = shop::own(std::make_unique<shop::Point>(shop::Point{4, 5, 6}), std::make_shared<int>(7),
+                     nullptr);
     shop::Item item;
     item.name = "tea";
     shop::price(item, {{1, 2}}, {u'a', u'é'});
