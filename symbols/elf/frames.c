@@ -32,6 +32,8 @@ struct common_entry {
     uint64_t file_address;
     uint8_t address_encoding, table_encoding;
     bool has_augmentation;
+    /* The assembler may move an FDE's first rules here. */
+    bool has_more_rules;
 };
 
 static struct loaded loaded_at(const struct module *module, uint64_t file_address)
@@ -80,7 +82,7 @@ static struct loaded take_record(struct loaded *section)
 
 static struct common_entry read_common_entry(const struct module *module, uint64_t file_address)
 {
-    struct common_entry common = {file_address, DW_EH_PE_absptr, DW_EH_PE_omit, false};
+    struct common_entry common = {file_address, DW_EH_PE_absptr, .table_encoding = DW_EH_PE_omit};
     struct loaded section = loaded_at(module, file_address), record = take_record(&section);
     cursor_take(&record.cursor, 5); /* its id and version */
     const char *augmentation = cursor_string(&record.cursor);
@@ -99,6 +101,11 @@ static struct common_entry read_common_entry(const struct module *module, uint64
         else if (*letter == 'P')
             read_encoded(&record, cursor_unsigned(&record.cursor, 1));
     }
+    static const uint8_t at_entry[] = {DW_CFA_def_cfa, REGISTER_RSP, 8,
+                                       DW_CFA_offset | REGISTER_RIP, 1};
+    struct bytes rules = cursor_take(&record.cursor, sizeof at_entry);
+    common.has_more_rules = !rules.size || memcmp(rules.data, at_entry, sizeof at_entry) != 0 ||
+                            cursor_unsigned(&record.cursor, 1) != DW_CFA_nop;
     return common;
 }
 
@@ -111,7 +118,8 @@ static struct frame_entry read_frame_entry(struct loaded *record, const struct c
         entry.exception_table = read_encoded(&augmentation, common->table_encoding);
     }
     uint8_t first = cursor_unsigned(&record->cursor, 1);
-    entry.begins_with_rules = first > DW_CFA_advance_loc4 && (first & 0xc0) != DW_CFA_advance_loc;
+    entry.begins_with_rules = common->has_more_rules ||
+                              (first > DW_CFA_advance_loc4 && (first & 0xc0) != DW_CFA_advance_loc);
     return entry;
 }
 

@@ -238,6 +238,8 @@ TEST(a_thread_local_is_an_offset_in_the_module_s_block)
 KEEP uint64_t own_return_address(int number)
 {
     own_second_slot = number;
+    /* Or gcc would say that the argument is still in its register. */
+    __asm__ volatile("" ::: "rdi");
     return (uintptr_t)__builtin_return_address(0);
 }
 
