@@ -7,43 +7,34 @@
 #include "tracer/stacks/recording.h"
 #include "tracer/values/payloads.h"
 
-enum {
-    LARGEST_GOROUTINE_STACK = 1 << 30,
-};
-
-/* Above every address, so that a goroutine's position is never taken for another stack's. */
-static const uint64_t GOROUTINE_TOP = (uint64_t)1 << 62;
-
 /* A raw event, with its role looked up and a goroutine's prefix taken off. */
 struct sighting {
     struct event_role role;
     uint64_t position;
-    /* The goroutine, or 0. */
-    uint64_t g;
+    /* The goroutine, or 0; and what to add to an address on its stack to make a position. */
+    uint64_t g, bias;
     struct bytes payload;
 };
 
-static uint64_t word_at(struct bytes bytes, size_t index)
-{
-    uint64_t word = 0;
-    if (bytes.size >= (index + 1) * sizeof(word))
-        memcpy(&word, bytes.data + index * sizeof(word), sizeof(word));
-    return word;
-}
-
 static void take_goroutine_prefix(struct sighting *sighting)
 {
-    uint64_t g = word_at(sighting->payload, 0);
-    uint64_t used = word_at(sighting->payload, 1) - sighting->position;
-    size_t prefix = LESSER(sighting->payload.size, 2 * sizeof(uint64_t));
-    sighting->payload.data += prefix;
-    sighting->payload.size -= prefix;
+    struct goroutine_prefix prefix = goroutine_prefix_take(&sighting->payload);
 
     /* As a thread starts, and while it changes stacks, `g` does not describe the one it is on. */
-    if (g && used <= LARGEST_GOROUTINE_STACK) {
-        sighting->g = g;
-        sighting->position = GOROUTINE_TOP - used;
+    if (prefix.g && prefix.stack_end - sighting->position <= LARGEST_GOROUTINE_STACK) {
+        sighting->g = prefix.g;
+        sighting->bias = GOROUTINE_TOP - prefix.stack_end;
+        sighting->position += sighting->bias;
     }
+}
+
+/* The stack pointer that a mark's payload holds, or 0. */
+static uint64_t payload_stack_pointer(const struct sighting *sighting)
+{
+    uint64_t word = 0;
+    if (sighting->payload.size == sizeof(word))
+        memcpy(&word, sighting->payload.data, sizeof(word));
+    return word;
 }
 
 static bool locate(struct recorded_thread *thread, const struct sighting *sighting)
@@ -195,8 +186,8 @@ static void match_landing(struct recorded_thread *thread, struct sighting *sight
 {
     thread->is_signalled = false;
     bool ends_call = sighting->role.function != NO_FUNCTION;
-    if (!ends_call && !sighting->g && sighting->payload.size == sizeof(uint64_t))
-        sighting->position = word_at(sighting->payload, 0);
+    if (!ends_call && payload_stack_pointer(sighting))
+        sighting->position = payload_stack_pointer(sighting) + sighting->bias;
     if (!locate(thread, sighting)) {
         thread->whereabouts = WHEREABOUTS_ADRIFT;
         return;
@@ -283,7 +274,7 @@ static void match_sighting(struct recorded_thread *thread, struct sighting *sigh
         break;
     case ROLE_SWITCH:
         park(thread, sighting);
-        thread_leave_for(thread, word_at(sighting->payload, 0));
+        thread_leave_for(thread, payload_stack_pointer(sighting));
         break;
     }
     thread_release_empty_stack(thread);
@@ -322,8 +313,7 @@ void thread_match(struct recorded_thread *thread, struct bytes *records)
 {
     struct recorder *recorder = thread->recorder;
     for (;;) {
-        if (thread->whereabouts == WHEREABOUTS_KNOWN && !thread->is_signalled &&
-            !recorder->by_trap && thread->stack->kind != STACK_GOROUTINE)
+        if (thread->whereabouts == WHEREABOUTS_KNOWN && !thread->is_signalled && !recorder->by_trap)
             thread_take_shortcuts(thread, records);
         if (recorder->event_count == BATCH_EVENTS) {
             recorder_flush(recorder);

@@ -179,7 +179,8 @@ bool thread_is_on_alternate_stack(const struct recorded_thread *thread, uint64_t
     if (!thread->is_signalled || !call_stack_depth(stack) || stack->kind == STACK_GOROUTINE)
         return false;
     const struct call_stack *found = find_stack(thread, position);
-    return !found || would_skip_frames(found, position);
+    return !found || (would_skip_frames(found, position) &&
+                      !(call_stack_top(found)->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED)));
 }
 
 /* A coroutine that never ended has given its memory to the new one. */

@@ -29,6 +29,7 @@ enum shortcut_kind {
 struct shortcut {
     uint32_t function;
     uint8_t kind; /* enum shortcut_kind */
+    bool on_goroutine;
 };
 
 struct function_notes {
@@ -115,6 +116,25 @@ struct recorder {
 static inline bool bytes_equal(struct bytes left, struct bytes right)
 {
     return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
+}
+
+/* Above every address, so that a goroutine's position is never taken for another stack's. */
+#define GOROUTINE_TOP ((uint64_t)1 << 62)
+#define LARGEST_GOROUTINE_STACK ((uint64_t)1 << 30)
+
+struct goroutine_prefix {
+    uint64_t g, stack_end;
+};
+
+/* All zeros if the payload is too short for one. */
+static inline struct goroutine_prefix goroutine_prefix_take(struct bytes *payload)
+{
+    struct goroutine_prefix prefix = {0};
+    if (LIKELY(payload->size >= sizeof(prefix))) {
+        memcpy(&prefix, payload->data, sizeof(prefix));
+        *payload = (struct bytes){payload->data + sizeof(prefix), payload->size - sizeof(prefix)};
+    }
+    return prefix;
 }
 
 /* A result, and the description that it follows. */

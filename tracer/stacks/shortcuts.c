@@ -16,12 +16,9 @@ enum {
 static enum shortcut_kind shortcut_for(struct recorder *recorder, const struct event_role *role)
 {
     if (role->function == NO_FUNCTION)
-        return role->role == ROLE_RETURN_SITE && !role->on_goroutine ? SHORTCUT_RETURN_SITE
-                                                                     : SHORTCUT_NONE;
+        return role->role == ROLE_RETURN_SITE ? SHORTCUT_RETURN_SITE : SHORTCUT_NONE;
 
     const struct function_notes *notes = recorder_use_function(recorder, role->function);
-    if (role->on_goroutine)
-        return SHORTCUT_NONE;
     if (role->role == ROLE_ENTRY)
         return notes->has_code_pointers[PAYLOAD_ARGUMENTS] ? SHORTCUT_NONE : SHORTCUT_ENTRY;
     if (role->role == ROLE_RETURN)
@@ -47,10 +44,19 @@ void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event)
 
     /* Completing a function may add roles, and so move them. */
     struct event_role role = recorder->catalog->roles.items[event];
-    *shortcut = (struct shortcut){role.function, shortcut_for(recorder, &role)};
+    *shortcut = (struct shortcut){role.function, shortcut_for(recorder, &role), role.on_goroutine};
     if (shortcut->kind >= SHORTCUT_RETURN &&
         (role.function == NO_FUNCTION || !has_plain_result(recorder, &role)))
         shortcut->function = NO_FRAME_MATCHES;
+}
+
+/* Makes the stack pointer a position. False if the event is not on this goroutine's stack. */
+static inline bool move_onto_goroutine(struct raw_event *raw, uint64_t g)
+{
+    struct goroutine_prefix prefix = goroutine_prefix_take(&raw->payload);
+    uint64_t used = prefix.stack_end - raw->stack_pointer;
+    raw->stack_pointer = GOROUTINE_TOP - used;
+    return prefix.g == g && used <= LARGEST_GOROUTINE_STACK;
 }
 
 /* Both halves of the byte at once, which spares reading it. */
@@ -64,7 +70,8 @@ static inline void event_set_kind(struct event *event, enum event_kind kind)
  * Hot path: a few nanoseconds an event. Each field of an event is stored once, from a register:
  * copying a struct that was built on the stack stalls on store forwarding, at five times the cost.
  */
-void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records)
+__attribute__((always_inline)) static inline void
+take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_goroutine)
 {
     struct recorder *recorder = thread->recorder;
     struct call_stack *stack = thread->stack;
@@ -85,6 +92,9 @@ void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records
         if (UNLIKELY(raw.event >= recorder->shortcuts.count))
             break;
         struct shortcut shortcut = recorder->shortcuts.items[raw.event];
+        if (UNLIKELY(shortcut.on_goroutine != on_goroutine) ||
+            (on_goroutine && !move_onto_goroutine(&raw, stack->key)))
+            break;
         uint64_t below = top->position - raw.stack_pointer;
         uint64_t time = GREATER(event_clock_ns(&recorder->clock, raw.ticks), now);
 
@@ -132,4 +142,12 @@ void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records
     stack->frames.count = depth + 1;
     thread->now_ns = now;
     *records = rest;
+}
+
+void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records)
+{
+    if (thread->stack->kind == STACK_GOROUTINE)
+        take_shortcuts(thread, records, true);
+    else
+        take_shortcuts(thread, records, false);
 }

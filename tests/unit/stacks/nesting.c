@@ -78,11 +78,12 @@ static uint32_t event_for(struct bench *bench, struct event_role role)
     return catalog_add_event(&bench->catalog, role);
 }
 
-/* Words of payload follow the stack pointer after commas; two make it a goroutine's event. */
+/* Words of payload follow the stack pointer after commas; two or more make it a goroutine's event.
+ */
 static char *append_record(struct bench *bench, const char *word, struct buffer *records)
 {
     char *end;
-    uint64_t stack_pointer = strtoull(word + 2, &end, 16), payload[2];
+    uint64_t stack_pointer = strtoull(word + 2, &end, 16), payload[3];
     size_t words = 0;
     while (*end == ',')
         payload[words++] = strtoull(end + 1, &end, 16);
@@ -91,7 +92,7 @@ static char *append_record(struct bench *bench, const char *word, struct buffer 
         .function = word[1] == '*'   ? NO_FUNCTION
                     : word[1] >= 'a' ? (uint32_t)word[1] - 'a'
                                      : (uint32_t)word[1] - 'A' + LETTERS,
-        .on_goroutine = words == 2,
+        .on_goroutine = words >= 2,
     };
     raw_event_append(records, &(struct raw_event){bench->ticks += 10,
                                                   stack_pointer,
@@ -256,6 +257,13 @@ TEST(a_goroutine_keeps_its_calls_when_its_stack_and_its_thread_change)
     bench_deinit(&bench);
 }
 
+TEST(a_goroutines_landing_is_measured_from_the_end_of_its_stack)
+{
+    assert_nests("+a8f00,a0,9000 +b8e00,a0,9000 +c8d00,a0,9000 _*4fc00,a0,50000,4fe08 "
+                 "_*4fc00,a0,50000,50000",
+                 "1:a{ 1:b{ 1:c{ 1:}u 1:}u 1:}u");
+}
+
 TEST(a_forked_child_inherits_the_open_frames_and_exec_ends_them)
 {
     struct bench bench;
@@ -326,7 +334,9 @@ static void write_random_script(struct text *script, uint64_t *seed)
         if (sign != 'S')
             text_add_format(script, "%c%lx", "abA"[random_below(seed, 3)],
                             place + 8 * random_below(seed, 6));
-        if (sign != 'S' && !random_below(seed, 10))
+        if (sign != 'S' && place == 0xb000)
+            text_add(script, ",a0,c000");
+        else if (sign != 'S' && !random_below(seed, 10))
             text_add_format(script, random_below(seed, 2) ? ",%lx" : ",%lx,20000",
                             places[random_below(seed, COUNT_OF(places))] + 8);
         text_add_char(script, ' ');
@@ -375,6 +385,7 @@ RUN_TESTS(
     cmocka_unit_test(coroutines_may_be_neighbours_in_their_callers_frame),
     cmocka_unit_test(a_coroutine_whose_memory_is_used_again_is_unfinished),
     cmocka_unit_test(a_goroutine_keeps_its_calls_when_its_stack_and_its_thread_change),
+    cmocka_unit_test(a_goroutines_landing_is_measured_from_the_end_of_its_stack),
     cmocka_unit_test(a_forked_child_inherits_the_open_frames_and_exec_ends_them),
     cmocka_unit_test(a_duration_leaves_out_the_time_stood_still_and_each_way_is_counted),
     cmocka_unit_test(any_raw_events_give_paired_calls_and_the_same_by_both_paths))
