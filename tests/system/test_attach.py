@@ -16,6 +16,7 @@ from processes import (
     ask,
     calls_of,
     children_of,
+    foreign_mappings,
     is_traced,
     status_field,
 )
@@ -77,6 +78,19 @@ class Leaving(ProcessTestCase):
                 self.calltap("record", *options, "--duration", f"{1 + int(delay * 1000)}ms")
             self.assert_unmarked(server.pid)
             self.assertEqual(ask(server), "ok", f"after attempt {attempt}")
+        self.assertEqual(finish(server, "").status, 0)
+
+    def test_attaching_in_the_midst_of_forks_loads_faults_and_signals(self) -> None:
+        library = build("turmoil.c", "gcc -O2 -g -shared -fPIC")
+        server = self.start(build("turmoil.c"), library, stdin=subprocess.PIPE)
+        choices = [[], ["--engine", "trap"], ["--no-follow"], ["-m", "*"], ["-P", "measure"]]
+        for attempt in range(int(os.environ.get("ATTEMPTS", 20))):
+            options = choices[attempt % len(choices)]
+            self.assertEqual(ask(server), "ok", f"before {attempt}")
+            tracer = self.attach("record", "-p", server.pid, *options)
+            self.assertEqual(ask(server), "ok", f"under {attempt} {options}")
+            self.detach(tracer)
+            self.assertEqual(foreign_mappings(server.pid), [])
         self.assertEqual(finish(server, "").status, 0)
 
     def test_a_trace_that_outgrows_its_disk_is_readable_so_far(self) -> None:

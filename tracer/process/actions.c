@@ -90,7 +90,6 @@ static void action_put_back(struct watched_action *action, struct injector *inje
 {
     struct injection injection;
     struct error refusal;
-    action->was_ever_reset = true;
     action->is_lost = !injection_begin(&injection, injector, thread, &refusal);
     if (!action->is_lost) {
         action_install(&action->wanted, &injection, signal);
@@ -106,8 +105,8 @@ static bool handler_is_missing(const struct thread *thread, int signal)
 
 /*
  * A missing handler proves that some thread had the signal blocked, and it was this one unless
- * another has stopped for the same signal. Where there is no such proof, SIGILL stands in for it:
- * programs that block one of these signals block them all.
+ * another may have. Where there is no such proof, SIGILL stands in for it: programs that block one
+ * of these signals block them all.
  */
 void actions_repair(struct actions *actions, struct injector *injector, struct thread *thread,
                     int signal)
@@ -122,7 +121,9 @@ void actions_repair(struct actions *actions, struct injector *injector, struct t
         action_put_back(action, injector, thread, signal);
     } else if (action->wanted.handler != HANDLER_DEFAULT && !action->is_lost) {
         if (handler_is_missing(thread, signal)) {
-            was_blocked = was_blocked || !waiter_has_signal(thread->waiter, signal);
+            bool was_another = action->was_ever_reset || waiter_has_signal(thread->waiter, signal);
+            action->was_ever_reset = was_blocked || was_another;
+            was_blocked = was_blocked || !was_another;
             action_put_back(action, injector, thread, signal);
         } else if (!action->was_ever_reset) {
             was_blocked = false;

@@ -18,6 +18,7 @@ struct actions {
         struct kernel_action wanted;
         /* The kernel has reset it, and a seccomp filter has kept us from putting it back. */
         bool is_lost;
+        /* By a thread that blocks every signal. */
         bool was_ever_reset;
     } of[3];
 };
