@@ -49,43 +49,65 @@ enum {
     XX = IS_INVALID,
 };
 
-static const uint16_t primary_forms[256] = {
-    MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, ES, /* 00 */
-    MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, /* 10 */
-    MR, MR, MR, MR, IB, IZ, PF, XX, MR, MR, MR, MR, IB, IZ, PF, XX, /* 20 */
-    MR, MR, MR, MR, IB, IZ, PF, XX, MR, MR, MR, MR, IB, IZ, PF, XX, /* 30 */
-    PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, /* 40 */
-    NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, /* 50 */
-    XX, XX, ES, MR, PF, PF, PF, PF, IZ, MZ, IB, MB, FX, FX, FX, FX, /* 60 */
-    CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, /* 70 */
-    MB, MZ, XX, MB, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, ES, /* 80 */
-    NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, XX, NO, FX, FX, NO, NO, /* 90 */
-    IA, IA, IA, IA, NO, NO, NO, NO, IB, IZ, NO, NO, NO, NO, NO, NO, /* a0 */
-    IB, IB, IB, IB, IB, IB, IB, IB, IV, IV, IV, IV, IV, IV, IV, IV, /* b0 */
-    MB, MB, RW, RT, ES, ES, GR, GR, EN, NO, FW, FX, FX, FB, XX, FX, /* c0 */
-    MR, MR, MR, MR, XX, XX, XX, NO, MR, MR, MR, MR, MR, MR, MR, MR, /* d0 */
-    LP, LP, LP, LP, FB, FB, FB, FB, CL, JD, XX, JB, FX, FX, FX, FX, /* e0 */
-    PF, FX, PF, PF, FX, NO, GR, GR, NO, NO, FX, FX, NO, NO, GR, GR, /* f0 */
+/* The moves of control and debug registers count as invalid: no program can run them. */
+static const uint16_t forms[MAP_OTHER][256] = {
+    [MAP_PRIMARY] =
+        {
+            MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, ES, /* 00 */
+            MR, MR, MR, MR, IB, IZ, XX, XX, MR, MR, MR, MR, IB, IZ, XX, XX, /* 10 */
+            MR, MR, MR, MR, IB, IZ, PF, XX, MR, MR, MR, MR, IB, IZ, PF, XX, /* 20 */
+            MR, MR, MR, MR, IB, IZ, PF, XX, MR, MR, MR, MR, IB, IZ, PF, XX, /* 30 */
+            PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, PF, /* 40 */
+            NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, /* 50 */
+            XX, XX, ES, MR, PF, PF, PF, PF, IZ, MZ, IB, MB, FX, FX, FX, FX, /* 60 */
+            CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, CB, /* 70 */
+            MB, MZ, XX, MB, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, ES, /* 80 */
+            NO, NO, NO, NO, NO, NO, NO, NO, NO, NO, XX, NO, FX, FX, NO, NO, /* 90 */
+            IA, IA, IA, IA, NO, NO, NO, NO, IB, IZ, NO, NO, NO, NO, NO, NO, /* a0 */
+            IB, IB, IB, IB, IB, IB, IB, IB, IV, IV, IV, IV, IV, IV, IV, IV, /* b0 */
+            MB, MB, RW, RT, ES, ES, GR, GR, EN, NO, FW, FX, FX, FB, XX, FX, /* c0 */
+            MR, MR, MR, MR, XX, XX, XX, NO, MR, MR, MR, MR, MR, MR, MR, MR, /* d0 */
+            LP, LP, LP, LP, FB, FB, FB, FB, CL, JD, XX, JB, FX, FX, FX, FX, /* e0 */
+            PF, FX, PF, PF, FX, NO, GR, GR, NO, NO, FX, FX, NO, NO, GR, GR, /* f0 */
+        },
+    [MAP_0F] =
+        {
+            MR, MR, MR, MR, XX, FX, FX, FX, FX, FX, XX, FX, XX, MR, NO, MB, /* 00 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 10 */
+            XX, XX, XX, XX, XX, XX, XX, XX, MR, MR, MR, MR, MR, MR, MR, MR, /* 20 */
+            FX, NO, FX, NO, FX, FX, XX, FX, ES, XX, ES, XX, XX, XX, XX, XX, /* 30 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 40 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 50 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 60 */
+            MB, MB, MB, MB, MR, MR, MR, NO, GR, MR, XX, XX, MR, MR, MR, MR, /* 70 */
+            CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, /* 80 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 90 */
+            NO, NO, NO, MR, MB, MR, MR, MR, NO, NO, FX, MR, MB, MR, MR, MR, /* a0 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, FM, MB, MR, MR, MR, MR, MR, /* b0 */
+            MR, MR, MB, MR, MB, MB, MB, MR, NO, NO, NO, NO, NO, NO, NO, NO, /* c0 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* d0 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* e0 */
+            MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, FM, /* f0 */
+        },
 };
 
-/* The moves of control and debug registers count as invalid: no program can run them. */
-static const uint16_t forms_after_0f[256] = {
-    MR, MR, MR, MR, XX, FX, FX, FX, FX, FX, XX, FX, XX, MR, NO, MB, /* 00 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 10 */
-    XX, XX, XX, XX, XX, XX, XX, XX, MR, MR, MR, MR, MR, MR, MR, MR, /* 20 */
-    FX, NO, FX, NO, FX, FX, XX, FX, ES, XX, ES, XX, XX, XX, XX, XX, /* 30 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 40 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 50 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 60 */
-    MB, MB, MB, MB, MR, MR, MR, NO, GR, MR, XX, XX, MR, MR, MR, MR, /* 70 */
-    CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, CD, /* 80 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* 90 */
-    NO, NO, NO, MR, MB, MR, MR, MR, NO, NO, FX, MR, MB, MR, MR, MR, /* a0 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, FM, MB, MR, MR, MR, MR, MR, /* b0 */
-    MR, MR, MB, MR, MB, MB, MB, MR, NO, NO, NO, NO, NO, NO, NO, NO, /* c0 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* d0 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, /* e0 */
-    MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, MR, FM, /* f0 */
+/* What follows a ModRM byte. */
+enum {
+    SHAPE_DISPLACEMENT = 7,
+    SHAPE_SIB = 8,
+    SHAPE_RIP = 16,
+    SHAPE_BASE_IN_SIB = 32, /* if that names none, 32 bits of displacement follow */
+};
+
+/* The middle three bits make no difference. */
+#define EIGHT_TIMES(...)                                                                           \
+    __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__,     \
+        __VA_ARGS__
+
+static const uint8_t modrm_shapes[256] = {
+    EIGHT_TIMES(0, 0, 0, 0, SHAPE_SIB | SHAPE_BASE_IN_SIB, SHAPE_RIP | 4, 0, 0),
+    EIGHT_TIMES(1, 1, 1, 1, SHAPE_SIB | 1, 1, 1, 1),
+    EIGHT_TIMES(4, 4, 4, 4, SHAPE_SIB | 4, 4, 4, 4),
 };
 
 static const uint8_t prefix_bits[256] = {
@@ -99,6 +121,11 @@ enum {
     LOOKAHEAD = 32
 };
 
+static bool is_rex(uint8_t byte)
+{
+    return (byte & 0xf0) == 0x40;
+}
+
 /* `map` as VEX, XOP and EVEX number them. */
 static unsigned vector_form(unsigned map, uint8_t opcode)
 {
@@ -106,7 +133,7 @@ static unsigned vector_form(unsigned map, uint8_t opcode)
     case 1:
         if (opcode == 0x77)
             return NO;
-        return forms_after_0f[opcode] == MB ? MB : MR;
+        return forms[MAP_0F][opcode] == MB ? MB : MR;
     case 2:
     case 5:
     case 6:
@@ -129,13 +156,13 @@ static unsigned follow_escape(const uint8_t *bytes, unsigned *offset, enum opcod
     *map = MAP_OTHER;
     switch (escape[0]) {
     case 0x0f:
-        if (forms_after_0f[escape[1]] == ES) {
+        if (forms[MAP_0F][escape[1]] == ES) {
             *offset += 2;
             return escape[1] == 0x3a ? MB : MR;
         }
         *offset += 1;
         *map = MAP_0F;
-        return forms_after_0f[escape[1]];
+        return forms[MAP_0F][escape[1]];
     case 0xc5:
         *offset += 2;
         return vector_form(1, escape[2]);
@@ -215,82 +242,97 @@ static int64_t read_signed(const uint8_t *bytes, unsigned size)
     return (int64_t)(value << unused) >> unused;
 }
 
+/* What comes before the ModRM byte. */
+struct head {
+    unsigned prefixes, rex, form;
+    enum opcode_map map;
+    unsigned opcode_offset;
+};
+
 /*
  * Hot path: runs for every instruction of a module. Real code follows no pattern that a branch
- * predictor could learn, so the common choices (REX, ModRM, SIB, sizes) are made by arithmetic.
+ * predictor could learn, so the choices (ModRM, SIB, sizes, target) are made by arithmetic.
  */
-static bool decode_padded(const uint8_t *bytes, struct instruction *instruction)
+static inline __attribute__((always_inline)) void
+decode_rest(const uint8_t *bytes, struct head head, struct instruction *instruction)
 {
-    unsigned offset = (bytes[0] & 0xf0) == 0x40;
-    unsigned rex = bytes[0] & -offset;
-    unsigned prefixes = 0;
-    unsigned form = primary_forms[bytes[offset]];
-    enum opcode_map map = MAP_PRIMARY;
-    while (UNLIKELY(form & IS_PREFIX) && offset < INSTRUCTION_MAX_LENGTH) {
-        rex = (bytes[offset] & 0xf0) == 0x40 ? bytes[offset] : 0;
-        prefixes |= prefix_bits[bytes[offset]];
-        form = primary_forms[bytes[++offset]];
-    }
-    if (form & IS_ESCAPE)
-        form = follow_escape(bytes, &offset, &map);
+    const uint8_t *opcode = bytes + head.opcode_offset;
+    unsigned has_modrm = head.form / HAS_MODRM & 1;
+    unsigned shape = modrm_shapes[opcode[1]] & -has_modrm;
+    unsigned is_rip_relative = shape / SHAPE_RIP & 1;
+    unsigned displacement =
+        (shape & SHAPE_DISPLACEMENT) | (shape / SHAPE_BASE_IN_SIB & ((opcode[2] & 7) == 5)) << 2;
+    unsigned immediate = immediate_size(head.form, head.prefixes, head.rex);
+    unsigned length =
+        head.opcode_offset + 1 + has_modrm + (shape / SHAPE_SIB & 1) + displacement + immediate;
 
-    uint8_t opcode = bytes[offset], modrm = bytes[offset + 1], sib = bytes[offset + 2];
-    if (form & IS_IRREGULAR)
-        form = refine_form(opcode, modrm, prefixes);
-
-    unsigned has_modrm = (form & HAS_MODRM) != 0, mode = modrm >> 6;
-    unsigned has_sib = has_modrm & (mode != 3) & ((modrm & 7) == 4);
-    unsigned is_rip_relative = has_modrm & ((modrm & 0xc7) == 5);
-    unsigned has_no_base = is_rip_relative | (has_sib & (mode == 0) & ((sib & 7) == 5));
-    unsigned displacement = ((0x00040100 >> 8 * mode & 0xff) | has_no_base << 2) & -has_modrm;
-    unsigned immediate = immediate_size(form, prefixes, rex);
-
-    instruction->flow = form >> FLOW_SHIFT & FLOW_MASK;
-    instruction->map = map;
-    instruction->length = offset + 1 + has_modrm + has_sib + displacement + immediate;
-    instruction->opcode = opcode;
-    instruction->prefixes = prefixes;
-    instruction->rex = rex;
-    instruction->modrm_offset = (offset + 1) & -has_modrm;
+    instruction->flow = head.form >> FLOW_SHIFT & FLOW_MASK;
+    instruction->map = head.map;
+    instruction->length = length;
+    instruction->opcode = *opcode;
+    instruction->prefixes = head.prefixes;
+    instruction->rex = head.rex;
+    instruction->modrm_offset = (head.opcode_offset + 1) & -has_modrm;
     instruction->displacement_size = displacement;
     instruction->immediate_size = immediate;
     instruction->is_rip_relative = is_rip_relative;
 
-    /* Under this prefix a branch has 16 bits on AMD's processors and 32 on Intel's. */
-    if (UNLIKELY(prefixes & PREFIX_OPERAND_SIZE) && instruction_is_direct_branch(instruction) &&
-        !(rex & REX_W))
-        return false;
-    return !(form & IS_INVALID);
+    unsigned tail = immediate + 4 * is_rip_relative;
+    int32_t distance;
+    memcpy(&distance, bytes + length - tail, sizeof(distance));
+    distance = tail == 1 ? (int8_t)distance : distance;
+    instruction->target = (instruction->address + length + distance) &
+                          -(uint64_t)(instruction_is_direct_branch(instruction) | is_rip_relative);
 }
 
-/* Reads four bytes whatever the instruction is, for the same reason. */
-static uint64_t find_target(const uint8_t *bytes, const struct instruction *instruction)
+static __attribute__((noinline)) bool decode_any(struct bytes bytes,
+                                                 struct instruction *instruction)
 {
-    bool is_branch = instruction_is_direct_branch(instruction);
-    unsigned size = instruction->immediate_size + 4 * instruction->is_rip_relative;
-    int32_t distance;
-    memcpy(&distance, bytes + instruction->length - size, sizeof(distance));
-    distance = size == 1 ? (int8_t)distance : distance;
-    return (instruction_end(instruction) + distance) &
-           -(uint64_t)(is_branch | instruction->is_rip_relative);
+    uint8_t padded[LOOKAHEAD] = {0};
+    if (!bytes.size)
+        return false;
+    const uint8_t *code =
+        bytes.size < LOOKAHEAD ? memcpy(padded, bytes.data, bytes.size) : bytes.data;
+
+    struct head head = {.form = forms[MAP_PRIMARY][code[0]]};
+    while (head.form & IS_PREFIX && head.opcode_offset < INSTRUCTION_MAX_LENGTH) {
+        uint8_t prefix = code[head.opcode_offset++];
+        head.rex = is_rex(prefix) ? prefix : 0;
+        head.prefixes |= prefix_bits[prefix];
+        head.form = forms[MAP_PRIMARY][code[head.opcode_offset]];
+    }
+    if (head.form & IS_ESCAPE)
+        head.form = follow_escape(code, &head.opcode_offset, &head.map);
+    if (head.form & IS_IRREGULAR)
+        head.form =
+            refine_form(code[head.opcode_offset], code[head.opcode_offset + 1], head.prefixes);
+    decode_rest(code, head, instruction);
+
+    /* Under this prefix a branch has 16 bits on AMD's processors and 32 on Intel's. */
+    bool is_ambiguous = head.prefixes & PREFIX_OPERAND_SIZE && !(head.rex & REX_W) &&
+                        instruction_is_direct_branch(instruction);
+    return !(head.form & IS_INVALID) && !is_ambiguous &&
+           instruction->length <= LESSER(bytes.size, INSTRUCTION_MAX_LENGTH);
 }
 
 bool instruction_decode(struct bytes bytes, uint64_t address, struct instruction *instruction)
 {
-    uint8_t padded[LOOKAHEAD];
-    const uint8_t *readable = bytes.data;
-    if (UNLIKELY(bytes.size < LOOKAHEAD)) {
-        if (!bytes.size)
-            return false;
-        memset(padded, 0, sizeof(padded));
-        readable = memcpy(padded, bytes.data, bytes.size);
-    }
     instruction->address = address;
     instruction->bytes = bytes.data;
-    if (!decode_padded(readable, instruction) ||
-        instruction->length > LESSER(bytes.size, INSTRUCTION_MAX_LENGTH))
-        return false;
-    instruction->target = find_target(readable, instruction);
+    if (UNLIKELY(bytes.size < LOOKAHEAD))
+        return decode_any(bytes, instruction);
+
+    /* Nine in ten have nothing before their opcode but a REX or 0f, and a regular form. */
+    uint32_t first;
+    memcpy(&first, bytes.data, sizeof(first));
+    unsigned has_rex = is_rex(first);
+    uint32_t rest = first >> 8 * has_rex;
+    enum opcode_map map = (uint8_t)rest == 0x0f ? MAP_0F : MAP_PRIMARY;
+    unsigned form = forms[map][(uint8_t)(rest >> 8 * map)];
+    if (UNLIKELY(form >= IS_IRREGULAR))
+        return decode_any(bytes, instruction);
+    decode_rest(bytes.data, (struct head){0, (uint8_t)first & -has_rex, form, map, has_rex + map},
+                instruction);
     return true;
 }
 
