@@ -86,7 +86,8 @@ static const char *const instrumentation_names[] = {
     "_sub_?_00099_*",
     "_sub_?_00100_*",
     "_GLOBAL__sub_I_sanitizer_*",
-    "_GLOBAL__sub_I_?san_*", "_GLOBAL__sub_I_ubsan_*",
+    "_GLOBAL__sub_I_?san_*",
+    "_GLOBAL__sub_I_ubsan_*",
     "_GLOBAL__sub_I_xray_*",
     NULL,
 };
