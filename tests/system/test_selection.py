@@ -62,8 +62,8 @@ class Recording(TestCase):
         self.assertLessEqual({"shop", "tax", "libc.so.6", "ld-linux-x86-64.so.2"}, modules)
 
     def test_inlined_instances_are_marked_on_request_or_by_name(self) -> None:
-        for options, expected in ([], 0), (["--inline"], 2), (["-P", "discounted"], 2):
-            marks = [e for e in self.record(*options, shop()) if e["event"] == "inline"]
+        for options, expected in ("", 0), ("--inline", 2), ("-P discounted", 2):
+            marks = [e for e in self.record(*options.split(), shop()) if e["event"] == "inline"]
             self.assertEqual([mark["function"] for mark in marks], ["discounted"] * expected)
 
     def test_a_stripped_program_has_its_functions_named_by_offset(self) -> None:
@@ -84,6 +84,23 @@ class Recording(TestCase):
         self.assertEqual(entered(self.record("-P", "geometry::square", program)).total(), 2)
         for pattern in "geometry::square<int>", "_ZN8geometry6squareIiEET_S1_":
             self.assertEqual(self.tree("-P", pattern, program), "geometry::square<int>\n")
+
+    def test_calls_end_rightly_when_many_return_sites_are_armed_late(self) -> None:
+        count = 400
+        source = "".join(
+            f"int seen_{i}(int x) {{ return hidden(x + {i}); }}\n"
+            f"int (*volatile to_{i})(int) = seen_{i};\n"
+            + "".join(f"int spare_{i}_{j}(void) {{ return {j}; }}\n" for j in range(2))
+            for i in range(count)
+        )
+        calls = "".join(f"to_{i}(1);" for i in range(count))
+        (self.folder / "many.c").write_text(
+            "__attribute__((noipa)) int hidden(int x) { return x; }\n"
+            f"{source}int main(void) {{ {calls} return 0; }}"
+        )
+        events = self.record("-P", "seen_*", build(self.folder / "many.c"))
+        expected = "".join(f"seen_{i}(x = 1) = {i + 1}\n" for i in range(count))
+        self.assertEqual(call_tree(events, values=True), expected)
 
     def test_an_empty_trace_comes_with_its_reason(self) -> None:
         for options, reason in [
@@ -114,6 +131,9 @@ class Listing(TestCase):
         self.assertEqual(row["probe"], "trap")
         self.assertTrue(row["reason"])
 
+    def test_a_program_that_sets_gs_gets_traps(self) -> None:
+        self.assertEqual(self.rows(build("selection/sets_gs.c"))["main"]["probe"], "trap")
+
     def test_the_sums_are_those_of_the_rows_and_of_info(self) -> None:
         rows = Counter(r["probe"] for r in self.json("list", shop()) if r["kind"] == "function")
         self.assertIn(
@@ -121,6 +141,9 @@ class Listing(TestCase):
             f"{rows['none']} left out",
             self.calltap("list", shop()).stdout,
         )
+        self.calltap("record", shop())
+        counts = re.findall(r"functions +\d+ selected: (\d+) by jump", self.calltap("info").stdout)
+        self.assertEqual(sum(map(int, counts)), rows["jump"])
 
     def test_libraries_are_found_by_origin_and_a_missing_one_is_named(self) -> None:
         library = build("selection/tax.c", "gcc -O2 -shared -fPIC -Wl,-soname,libtax.so.1")

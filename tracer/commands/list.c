@@ -102,7 +102,7 @@ static bool list(struct invocation *invocation, struct error *error)
     struct probe_options *probing = invocation_options(invocation, &probe_option_group);
     if (!check_usage(invocation, options, error))
         return false;
-    probing->starts_empty = options->source != NULL;
+    probing->starts_empty = probing->needs_lines = options->source != NULL;
 
     struct captures *captures =
         captures_create(invocation_options(invocation, &value_option_group), error);

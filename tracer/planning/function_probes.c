@@ -16,9 +16,11 @@ struct tail_jump {
     uint64_t to, from;
 };
 
+struct tail_jumps ARRAY_OF(struct tail_jump);
+
 struct walk {
     struct proposal *proposal;
-    ARRAY(struct tail_jump) tail_jumps;
+    struct tail_jumps tail_jumps;
     /* The code still to be probed for the current function: itself, and the pieces it adopts. */
     struct function_list bodies;
 };
@@ -156,10 +158,9 @@ static void add_function(struct walk *walk, uint32_t owner)
 }
 
 /* A function may escape if one that it jumps to may. */
-static void spread_escapes(struct walk *walk)
+static void spread_escapes(struct proposal *proposal, struct tail_jumps *jumps)
 {
-    struct proposal *proposal = walk->proposal;
-    ARRAY_SORT_BY_KEY(&walk->tail_jumps);
+    ARRAY_SORT_BY_KEY(jumps);
     SCOPED_ARRAY struct addresses pending = {0};
     for (size_t i = 0; i < proposal->functions.count; i++)
         if (proposal->states[i].may_escape)
@@ -167,9 +168,8 @@ static void spread_escapes(struct walk *walk)
     while (pending.count) {
         uint64_t to = pending.items[--pending.count];
         proposal->escaping_count++;
-        size_t rank = ARRAY_RANK(&walk->tail_jumps, to);
-        for (; rank && walk->tail_jumps.items[rank - 1].to == to; rank--) {
-            uint64_t from = walk->tail_jumps.items[rank - 1].from;
+        for (size_t i = to ? ARRAY_RANK(jumps, to - 1) : 0; i < jumps->count && jumps->items[i].to == to; i++) {
+ uint64_t from = jumps->items[i].from;
             if (!proposal->states[from].may_escape)
                 ARRAY_PUSH(&pending, from);
             proposal->states[from].may_escape = true;
@@ -237,7 +237,7 @@ void proposal_add_functions(struct proposal *proposal)
     for (uint32_t i = 0; i < selection->function_count; i++)
         if (!selection->targets.items[i].left_out)
             add_function(&walk, i);
-    spread_escapes(&walk);
+    spread_escapes(proposal, &walk.tail_jumps);
     ARRAY_FREE(&walk.tail_jumps);
     ARRAY_FREE(&walk.bodies);
 

@@ -19,6 +19,8 @@ struct probe_options {
     enum engine engine;
     /* For a debug session, in which nothing is probed until a pattern is added. */
     bool starts_empty;
+    /* Reads a system library's debug file even for a function with a built-in prototype. */
+    bool needs_lines;
 };
 
 extern const struct option_group probe_option_group;

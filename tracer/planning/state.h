@@ -109,7 +109,7 @@ struct standing planner_standing(struct planner *planner, struct module *module,
 /* Rules are only ever added, so their number tells one set from another. */
 static inline uint64_t planner_standing_key(const struct planner *planner, struct standing standing)
 {
-    return planner->rules.count << 2 | standing.is_own << 1 | standing.takes_unnamed;
+    return 4 * planner->rules.count + 2 * standing.is_own + standing.takes_unnamed;
 }
 
 struct analysis *record_analysis(struct module_record *record, enum function_source source);

@@ -142,7 +142,10 @@ TEST(a_function_is_counted_once_however_often_it_is_selected)
         struct selection *selection = select_after(&fixture, PATTERN_PROBE, "planned_l?af");
         selection_account(selection, selection_plan(selection, &(struct plan_wishes){0}));
     }
-    assert_int_equal(fixture.catalog.modules.items[0]->functions[TALLY_JUMP], 1);
+    uint64_t counted = 0;
+    ARRAY_EACH(module, &fixture.catalog.modules)
+        counted += (*module)->functions[TALLY_JUMP];
+    assert_int_equal(counted, 1);
 }
 
 TEST(libc_has_the_sigaction_hook_and_no_calls)
