@@ -11,6 +11,7 @@
 #include "symbols/conventions/habits.h"
 #include "symbols/conventions/placing.h"
 #include "symbols/conventions/prologue.h"
+#include "symbols/dwarf/call_sites.h"
 #include "symbols/function_table.h"
 #include "symbols/pieces.h"
 
@@ -296,6 +297,16 @@ static bool has_no_parameters(struct module *module, const struct function *func
             unit_habits(module, details->unit)->has_types);
 }
 
+static struct located ask_callers(struct module *module, const struct function *function,
+                                  struct parameter *parameter)
+{
+    SCOPED_ARRAY struct addresses returns = {0};
+    function_add_return_addresses(module, function, &returns);
+    uint64_t size = parameter->variable.type->size;
+    return (struct located){parameter_locate_by_callers(module, &parameter->die, size, &returns),
+                            .is_list = true};
+}
+
 static const struct prototype *read_prototype(struct module *module,
                                               const struct function *function)
 {
@@ -312,6 +323,8 @@ static const struct prototype *read_prototype(struct module *module,
     ARRAY_EACH(die, &entries.dies) {
         struct parameter parameter = {.die = *die};
         parameter.variable = die_variable(&site, die, function->language, &parameter.by_dwarf);
+        if (!parameter.by_dwarf.location.count && parameter_is_known_to_callers(&site, die))
+            parameter.by_dwarf = ask_callers(module, function, &parameter);
         ARRAY_PUSH(&parameters, parameter);
     }
     struct prototype *prototype = POOL_NEW(&module->pool, struct prototype);

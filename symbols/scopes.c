@@ -78,11 +78,6 @@ static const struct scope *function_scope(struct module *module, const struct fu
                                             .function = function});
 }
 
-static bool has_addresses(Dwarf_Die *die)
-{
-    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
-}
-
 /* The block or inlined instance directly inside `parent` that holds the address. */
 static Dwarf_Die inner_at(Dwarf_Die *parent, uint64_t file_address, int depth)
 {
@@ -93,7 +88,7 @@ static Dwarf_Die inner_at(Dwarf_Die *parent, uint64_t file_address, int depth)
         if (die_holds(&child, file_address))
             return child;
         /* A block with no addresses of its own may still have some inside it. */
-        if (tag == DW_TAG_lexical_block && !has_addresses(&child) && depth < DIE_MAX_DEPTH &&
+        if (tag == DW_TAG_lexical_block && !die_has_addresses(&child) && depth < DIE_MAX_DEPTH &&
             inner_at(&child, file_address, depth + 1).addr)
             return child;
     }

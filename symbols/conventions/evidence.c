@@ -12,7 +12,7 @@ enum {
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
-    MAX_CALLERS = 8,
+    MAX_CALLERS = 64,
     MAX_INSTRUCTIONS = 256,
     /* How many callers' own prototypes may be waiting on each other. */
     MAX_NESTING = 8,
@@ -309,11 +309,13 @@ static void find_branches(struct module *module)
     ARRAY_SORT_BY_KEY(&module->evidence->branches);
 }
 
-/* A few of the branches that other code makes to the function, short jumps from nearby included. */
+/* Some of the branches that other code makes to the function, short jumps from nearby included. */
 static void find_callers(struct module *module, const struct function *function,
                          struct direct_branches *callers)
 {
-    const struct direct_branches *all = &module->evidence->branches;
+    const struct direct_branches *all = &module_evidence(module)->branches;
+    if (!all->items)
+        find_branches(module);
     uint64_t entry = function->entry;
     for (size_t i = ARRAY_RANK(all, entry);
          i > 0 && all->items[i - 1].target == entry && callers->count < MAX_CALLERS; i--)
@@ -328,6 +330,16 @@ static void find_callers(struct module *module, const struct function *function,
             !span_holds(function->spans.items[0], next - 1))
             ARRAY_PUSH(callers, (struct direct_branch){entry, next, false});
     }
+}
+
+void function_add_return_addresses(struct module *module, const struct function *function,
+                                   struct addresses *found)
+{
+    SCOPED_ARRAY struct direct_branches callers = {0};
+    find_callers(module, function, &callers);
+    ARRAY_EACH(caller, &callers)
+        if (caller->is_call)
+            ARRAY_PUSH(found, caller->next);
 }
 
 static bool is_delivered_in(struct module *module, const struct function *function, unsigned number)
@@ -347,8 +359,6 @@ static bool is_delivered_in(struct module *module, const struct function *functi
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result)
 {
-    if (!module_evidence(module)->branches.items)
-        find_branches(module);
 
     /* LLVM drops a pair's halves one by one, so a second register vouches for the first. */
     ARRAY_EACH(piece, &result) {

@@ -15,6 +15,10 @@ struct code_evidence;
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result);
 
+/* Appends where direct calls of a local function return to; of very many, only some. */
+void function_add_return_addresses(struct module *module, const struct function *function,
+                                   struct addresses *found);
+
 /* Whether some path from here uses the register before it is overwritten. False if in doubt. */
 bool register_is_read_from(struct module *module, uint64_t file_address, unsigned number);
 

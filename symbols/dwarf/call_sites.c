@@ -1,6 +1,8 @@
 /* What a caller passed, as DW_TAG_call_site and its GNU forerunner record it. */
-#include "symbols/dwarf/expression.h"
+#include "symbols/dwarf/call_sites.h"
+
 #include "symbols/function_table.h"
+#include "symbols/pieces.h"
 #include "symbols/scopes.h"
 
 static bool find_either(Dwarf_Die *die, unsigned standard, unsigned older, Dwarf_Attribute *found)
@@ -20,7 +22,8 @@ static Dwarf_Die find_call(Dwarf_Die *parent, uint64_t return_address, int depth
                 dwarf_formaddr(&attribute, &file_address) == 0 && file_address == return_address)
                 found = child;
         } else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
-                   depth < DIE_MAX_DEPTH) {
+                   depth < DIE_MAX_DEPTH &&
+                   (!die_has_addresses(&child) || die_holds(&child, return_address - 1))) {
             found = find_call(&child, return_address, depth + 1);
         }
         if (found.addr)
@@ -77,16 +80,23 @@ static void read_target(const struct site *site, Dwarf_Die *call, struct call_si
     found->target = function ? function->entry : 0;
 }
 
-bool module_call_site(struct module *module, uint64_t return_address, unsigned register_number,
-                      struct call_site *site)
+/* The call's entry, if there is one; and the place in the caller where its expressions hold. */
+static Dwarf_Die call_returning_to(struct module *module, uint64_t return_address,
+                                   struct site *site)
 {
     const struct function *caller =
         module_function_at(module, FUNCTIONS_FROM_DEBUG, return_address - 1);
-    if (!caller || !caller->has_dwarf)
-        return false;
-    struct site in_caller = {module, function_details(module, caller)->die,
-                             .file_address = return_address - 1};
-    Dwarf_Die call = find_call(&in_caller.function, return_address, 0);
+    *site = (struct site){.module = module, .file_address = return_address - 1};
+    if (caller && caller->has_dwarf)
+        site->function = function_details(module, caller)->die;
+    return find_call(&site->function, return_address, 0);
+}
+
+bool module_call_site(struct module *module, uint64_t return_address, unsigned register_number,
+                      struct call_site *site)
+{
+    struct site in_caller;
+    Dwarf_Die call = call_returning_to(module, return_address, &in_caller);
     *site = (struct call_site){0};
     DIE_EACH_CHILD(parameter, &call)
         if (is_passed_in(&in_caller, &parameter, register_number))
@@ -95,4 +105,73 @@ bool module_call_site(struct module *module, uint64_t return_address, unsigned r
     if (site->value.count)
         read_target(&in_caller, &call, site);
     return site->value.count;
+}
+
+bool parameter_is_known_to_callers(const struct site *site, Dwarf_Die *parameter)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *operations;
+    return dwarf_attr(parameter, DW_AT_location, &attribute) &&
+           expression_at(site, &attribute, &operations) == 2 &&
+           operations[0].atom == DW_OP_GNU_parameter_ref && operations[1].atom == DW_OP_stack_value;
+}
+
+/* Runs at the callee's entry, where the caller's frame and saved registers are as it left them. */
+static struct recipe value_for_callee(struct module *module, uint64_t return_address,
+                                      Dwarf_Die *origin)
+{
+    struct site site;
+    Dwarf_Die call = call_returning_to(module, return_address, &site), passed;
+    site.is_seen_from_callee = true;
+    Dwarf_Attribute attribute;
+    DIE_EACH_CHILD(child, &call)
+        if (find_either(&child, DW_AT_call_parameter, DW_AT_abstract_origin, &attribute) &&
+            dwarf_formref_die(&attribute, &passed) && die_origin(&passed).addr == origin->addr)
+            return compile_either(&site, &child, DW_AT_call_value, DW_AT_GNU_call_site_value);
+    return (struct recipe){0};
+}
+
+/* Under this caller, replaces the value and the flag that it is still missing. */
+static void add_case(struct steps *steps, uint64_t return_address, struct recipe value)
+{
+    const struct step test[] = {
+        {STEP_REGISTER, .operand = REGISTER_RSP},
+        {STEP_LOAD_STACK, .size = 8},
+        {STEP_FILE_ADDRESS, .operand = (int64_t)return_address},
+        {.kind = STEP_EQUAL},
+        {STEP_SKIP_IF_ZERO, .operand = (int64_t)value.count + 3},
+        {.kind = STEP_DROP},
+        {.kind = STEP_DROP},
+    };
+    ARRAY_APPEND(steps, test, COUNT_OF(test));
+    ARRAY_APPEND(steps, value.items, value.count);
+    ARRAY_PUSH(steps, (struct step){STEP_CONSTANT, .operand = false});
+}
+
+struct location parameter_locate_by_callers(struct module *module, Dwarf_Die *parameter,
+                                            uint64_t size, const struct addresses *return_addresses)
+{
+    static const struct step start[] = {{STEP_CONSTANT, .operand = 0},
+                                        {STEP_CONSTANT, .operand = true}};
+    static const struct step fail_if_missing[] = {
+        {STEP_SKIP_IF_ZERO, .operand = 1},
+        {STEP_LOAD, .size = 8},
+    };
+    SCOPED_ARRAY struct steps steps = {0};
+    ARRAY_APPEND(&steps, start, COUNT_OF(start));
+    Dwarf_Die origin = die_origin(parameter);
+    ARRAY_EACH(return_address, return_addresses) {
+        struct recipe value = value_for_callee(module, *return_address, &origin);
+        if (value.count)
+            add_case(&steps, *return_address, value);
+    }
+    if (steps.count == COUNT_OF(start) || size > 8)
+        return (struct location){0};
+
+    ARRAY_APPEND(&steps, fail_if_missing, COUNT_OF(fail_if_missing));
+    struct pieces pieces = {0};
+    pieces_put(&pieces, 0,
+               (struct piece){PIECE_VALUE, size,
+                              .recipe = KEEP_ARRAY(struct recipe, &module->pool, &steps)});
+    return pieces_finish(&pieces, size, &module->pool);
 }

@@ -141,6 +141,11 @@ void die_add_spans(const struct module *module, Dwarf_Die *die, struct span_list
             ARRAY_PUSH(spans, span);
 }
 
+bool die_has_addresses(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
 bool die_holds(Dwarf_Die *die, uint64_t file_address)
 {
     return dwarf_haspc(die, file_address) > 0;

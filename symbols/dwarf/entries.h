@@ -48,6 +48,7 @@ bool attribute_constant(Dwarf_Attribute *attribute, uint64_t *number);
 
 /* Appends the entry's ranges in the order listed, less empty ones and discarded code. */
 void die_add_spans(const struct module *module, Dwarf_Die *die, struct span_list *spans);
+bool die_has_addresses(Dwarf_Die *die);
 bool die_holds(Dwarf_Die *die, uint64_t file_address);
 
 /* Appends `ns::Type::name`. */

@@ -33,8 +33,14 @@ static void add(struct compilation *compilation, enum step_kind kind, uint32_t s
     struct step_effect effect = step_effect(kind);
     compilation->has_failed |= compilation->depth < (kind == STEP_PICK ? operand + 1 : effect.pops);
     compilation->depth += effect.pushes - effect.pops;
-    compilation->has_failed |= compilation->depth > MAX_DEPTH;
+    compilation->has_failed |= compilation->depth > MAX_DEPTH ||
+                               (kind == STEP_CONTEXT && compilation->site->is_seen_from_callee);
     ARRAY_PUSH(&compilation->steps, (struct step){kind, size, {operand}});
+    if (kind == STEP_REGISTER && operand == REGISTER_RSP &&
+        compilation->site->is_seen_from_callee) {
+        ARRAY_PUSH(&compilation->steps, (struct step){STEP_CONSTANT, .operand = 8});
+        ARRAY_PUSH(&compilation->steps, (struct step){.kind = STEP_ADD});
+    }
 }
 
 static void add_with_constant(struct compilation *compilation, enum step_kind kind,

@@ -14,6 +14,8 @@ struct site {
     bool is_entry;
     /* At the start of a function or an inlined instance, where an empty range counts. */
     bool is_start;
+    /* At a call, but run just after it: a return address is pushed, and no context is at hand. */
+    bool is_seen_from_callee;
 };
 
 struct compiled {

@@ -15,7 +15,7 @@ struct walk {
 static void add_subprogram(struct walk *walk, Dwarf_Die *die)
 {
     /* A declaration may lack its flag, and an abstract instance has none, so ask for code. */
-    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+    if (!die_has_addresses(die))
         return;
     walk->spans.count = 0;
     die_add_spans(walk->module, die, &walk->spans);
