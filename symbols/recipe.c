@@ -55,7 +55,7 @@ struct step_effect step_effect(enum step_kind kind)
 
 static size_t read_memory(const struct machine *machine, uint64_t address, void *out, size_t size)
 {
-    if (address < RECIPE_LOWEST_ADDRESS || size == 0)
+    if ((address - RECIPE_LOWEST_ADDRESS) >> RECIPE_ADDRESS_BITS || size == 0)
         return 0;
     return machine->read_memory(machine, address, out, size);
 }

@@ -122,8 +122,9 @@ enum {
     RECIPE_MAX_DEPTH = 16,
     RECIPE_MAX_PAYLOAD = 60000,
     RECIPE_REMEMBERED_WORDS = 2,
-    /* Addresses below this are never read. So a read through NULL fails with no fault, cheaply. */
+    /* No other address is ever read, so a read through NULL or -1 fails with no fault, cheaply. */
     RECIPE_LOWEST_ADDRESS = 4096,
+    RECIPE_ADDRESS_BITS = 56,
 };
 
 struct step {

@@ -63,19 +63,32 @@ static void assemble_extension(struct builder *builder, const struct step *step)
     }
 }
 
+/* False for the remainder of doubles, which there is not. */
+static bool assemble_floating_point(struct builder *builder, const struct step *step)
+{
+    static const enum helper helpers[STEP_REMAINDER] = {
+        [STEP_FLOAT_TO_DOUBLE] = HELPER_FLOAT_TO_DOUBLE,
+        [STEP_DOUBLE_TO_FLOAT] = HELPER_DOUBLE_TO_FLOAT,
+        [STEP_SIGNED_TO_DOUBLE] = HELPER_SIGNED_TO_DOUBLE,
+        [STEP_DOUBLE_TO_SIGNED] = HELPER_DOUBLE_TO_SIGNED,
+        [STEP_ADD] = HELPER_ADD,
+        [STEP_SUBTRACT] = HELPER_SUBTRACT,
+        [STEP_MULTIPLY] = HELPER_MULTIPLY,
+        [STEP_DIVIDE] = HELPER_DIVIDE,
+    };
+    if (step->kind == STEP_REMAINDER)
+        return false;
+    builder->needs_wide_frame = true;
+    builder_call(builder, helpers[step->kind]);
+    builder_branch(builder, BRANCH_IF_BELOW, builder->ask_tracer);
+    return true;
+}
+
 static bool assemble_unary(struct builder *builder, const struct step *step)
 {
-    if (step->kind == STEP_ZERO_EXTEND || step->kind == STEP_SIGN_EXTEND) {
-        assemble_extension(builder, step);
-        return true;
-    }
-    if (step->kind != STEP_FLOAT_TO_DOUBLE && step->kind != STEP_SIGNED_TO_DOUBLE)
-        return false;
-
-    builder->needs_wide_frame = true;
-    builder_call(builder, step->kind == STEP_FLOAT_TO_DOUBLE ? HELPER_FLOAT_TO_DOUBLE
-                                                             : HELPER_SIGNED_TO_DOUBLE);
-    builder_branch(builder, BRANCH_IF_BELOW, builder->ask_tracer);
+    if (step->kind != STEP_ZERO_EXTEND && step->kind != STEP_SIGN_EXTEND)
+        return assemble_floating_point(builder, step);
+    assemble_extension(builder, step);
     return true;
 }
 
@@ -126,7 +139,7 @@ static bool assemble_binary(struct builder *builder, const struct step *step, st
     if (step->kind == STEP_EQUAL || step->kind == STEP_LESS)
         assemble_comparison(builder, step);
     else if (step_takes_doubles(step))
-        return false;
+        return assemble_floating_point(builder, step);
     else if (opcodes[step->kind])
         encode(builder->assembler, opcodes[step->kind], 8, RAX, in(RCX));
     else if (shifts[step->kind])

@@ -14,10 +14,17 @@
 #define FUTEX_WAIT 0
 /* As in recipe.h. */
 #define LOWEST_ADDRESS 4096
+#define ADDRESS_BITS 56
 #define RUN_CUT 0x4000
 #define RUN_UNREADABLE 0x8000
 
     .intel_syntax noprefix
+
+    /* Sets the zero flag if a recipe may read there. */
+    .macro test_address address
+    lea r11, [\address - LOWEST_ADDRESS]
+    shr r11, ADDRESS_BITS
+    .endm
 
     .macro tsc_to_rax
     rdtsc
@@ -176,8 +183,8 @@ stub_helper_code:
     .balign 32, 0xcc
 .Lcopy_string:
     xor edx, edx
-    cmp rsi, LOWEST_ADDRESS
-    jb 6f
+    test_address rsi
+    jnz 6f
 1:  lea eax, [rsi + rdx]
     and eax, PAGE_SIZE - 1
     cmp eax, PAGE_SIZE - 8
@@ -223,8 +230,8 @@ stub_helper_code:
     cmp rax, rcx
     cmovbe ecx, eax
     cmovbe edx, eax
-    cmp rsi, LOWEST_ADDRESS
-    jae 1f
+    test_address rsi
+    jz 1f
     jrcxz 1f
     xor ecx, ecx
     mov edx, RUN_UNREADABLE
@@ -264,70 +271,7 @@ stub_helper_code:
     add rdi, rcx
 4:  ret
 
-/*
- * Floating point is done on integers: the real instructions need the program's vector registers,
- * set its exception flags, and may trap.
- *
- * Turns the doubles in rax and rcx into signed integers that compare as they do. With a NaN, rax
- * comes out the greater, so that it is neither less nor equal.
- */
-.Lorder_doubles:
-    movabs r11, 0x7ff0000000000000
-    cqo
-    btr rax, 63
-    cmp rax, r11
-    ja 1f
-    xor rax, rdx
-    sub rax, rdx
-    mov rdx, rcx
-    sar rdx, 63
-    btr rcx, 63
-    cmp rcx, r11
-    ja 1f
-    xor rcx, rdx
-    sub rcx, rdx
-    ret
-1:  mov eax, 1
-    xor ecx, ecx
-    ret
-
-/* These two convert rax, or set the carry flag to leave a rare value to the tracer. */
-.Lfloat_to_double:
-    mov edx, eax
-    shr edx, 31
-    shl rdx, 63
-    and eax, 0x7fffffff
-    jz 1f
-    lea ecx, [rax - 0x00800000]
-    cmp ecx, 0x7f000000
-    jae .Ltoo_rare
-    shl rax, 29
-    movabs rcx, (1023 - 127) << 52
-    add rax, rcx
-1:  or rax, rdx
-    ret
-
-.Lsigned_to_double:
-    cqo
-    xor rax, rdx
-    sub rax, rdx
-    jz 1f
-    bsr rsi, rax
-    mov ecx, 52
-    sub ecx, esi
-    jb .Ltoo_rare
-    /* The leading one lands on the exponent's lowest bit, and adds one to it. */
-    shl rax, cl
-    add esi, 1022
-    shl rsi, 52
-    add rax, rsi
-1:  shl rdx, 63
-    or rax, rdx
-    ret
-
-.Ltoo_rare:
-    stc
-    ret
+#include "disasm/stubs/floating_point.inc"
 
     .balign 8, 0xcc
 .Llow_bits:
@@ -344,6 +288,9 @@ stub_helpers:
     .irp label, reserve, find_watched, copy_string, copy_counted, copy_bytes, order_doubles
     .long .L\label - .Lstart
     .endr
-    .irp label, float_to_double, signed_to_double, clock, stopped, end
+    .irp label, float_to_double, double_to_float, signed_to_double, double_to_signed
+    .long .L\label - .Lstart
+    .endr
+    .irp label, add, subtract, multiply, divide, clock, stopped, end
     .long .L\label - .Lstart
     .endr

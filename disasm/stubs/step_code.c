@@ -129,8 +129,9 @@ static struct place pop_pointee(struct word_stack *stack, bool is_stack, struct 
 
     enum cpu_register name = word_register(stack, address, RAX);
     stack->builder->needs_wide_frame = true;
-    encode_with_constant(stack->builder->assembler, GROUP_CMP, name, RECIPE_LOWEST_ADDRESS);
-    builder_branch(stack->builder, BRANCH_IF_BELOW, failed);
+    encode(stack->builder->assembler, OPCODE_LEA, 8, RDX, at(name, -RECIPE_LOWEST_ADDRESS));
+    encode_shift(stack->builder->assembler, GROUP_SHR, RDX, RECIPE_ADDRESS_BITS);
+    builder_branch(stack->builder, BRANCH_IF_NOT_EQUAL, failed);
     return at(name, 0);
 }
 

@@ -354,6 +354,40 @@ TEST(the_same_holds_with_the_system_clock)
     run_trials(200, CLOCK_SOURCE_SYSTEM, 300, TRAP_FLAG);
 }
 
+/* Of like size and with few bits set, so that cancellation and ties come up. */
+static uint64_t random_double(void)
+{
+    uint64_t *seed = &trial.seed;
+    uint64_t exponent = 1000 + random_below(seed, random_below(seed, 2) ? 80 : 3);
+    uint64_t fraction = random_next(seed) >> random_below(seed, 64) << random_below(seed, 64);
+    uint64_t magnitude = exponent << 52 | (random_below(seed, 2) ? fraction : ~fraction) >> 12;
+    return random_next(seed) << 63 | (random_below(seed, 20) ? magnitude : 0);
+}
+
+TEST(floating_point_on_integers_rounds_as_the_processor_does)
+{
+    struct event_clock clock;
+    event_clock_init(&clock, CLOCK_SOURCE_TSC);
+    trial_init(1, clock.source);
+    struct generator *generator = &trial.generator;
+    for (enum step_kind kind = STEP_DOUBLE_TO_FLOAT; kind <= STEP_DIVIDE; kind++) {
+        add(generator, STEP_REGISTER, 0, REGISTER_RDI);
+        if (kind >= STEP_ADD)
+            add(generator, STEP_REGISTER, 0, REGISTER_RSI);
+        add(generator, kind, 0, NUMBER_DOUBLE);
+        add(generator, STEP_EMIT, 8, 0);
+    }
+    trial.probe.values = (struct recipe){generator->steps.items, generator->steps.count};
+    for (unsigned round = 0; round < 40000; round++) {
+        choose_machine(0);
+        trial.before.registers.rdi = random_double();
+        trial.before.registers.rsi = random_double();
+        bool divides_by_zero = trial.before.registers.rsi << 1 == 0;
+        assert_true(compare_with_twin(&clock) != divides_by_zero);
+    }
+    trial_deinit();
+}
+
 TEST(a_string_that_ends_with_its_page_costs_no_fault)
 {
     struct event_clock clock;
@@ -427,6 +461,7 @@ TEST(a_malformed_recipe_is_left_to_the_tracer)
 RUN_TESTS(cmocka_unit_test(a_stub_records_what_the_tracer_would_and_changes_no_register),
           cmocka_unit_test(a_thread_is_unwound_from_every_instruction),
           cmocka_unit_test(the_same_holds_with_the_system_clock),
+          cmocka_unit_test(floating_point_on_integers_rounds_as_the_processor_does),
           cmocka_unit_test(a_string_that_ends_with_its_page_costs_no_fault),
           cmocka_unit_test(a_stack_with_no_room_for_the_stub_is_unwound),
           cmocka_unit_test(a_thread_that_disabled_rdtsc_faults_once_and_then_stops_instead),
