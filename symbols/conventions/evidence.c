@@ -253,7 +253,7 @@ bool stack_argument_is_read(struct module *module, const struct function *functi
         for (int i = 0; i < x86->op_count; i++) {
             uint64_t distance;
             if (!find_in_frame(module, instruction, &x86->operands[i], &distance) ||
-                !span_holds(slot, distance))
+                distance >= slot.end || distance + x86->operands[i].size <= slot.start)
                 continue;
             if (i == 0 &&
                 (strstr(instruction->mnemonic, "mov") || starts_with(instruction->mnemonic, "fst")))

@@ -143,11 +143,12 @@ class PrivateConventions(TestCase):
             enters = [event for event in events if event["event"] == "enter"]
             leaves = [event for event in events if event["event"] == "exit"]
             self.assertEqual(len(enters), len(program.calls))
-            faults = [
-                fault
-                for call, enter, leave in zip(program.calls, enters, leaves)
-                for fault in self.check_call(call, enter, leave, "-flto" not in compiler)
-            ]
+            symbols = run("nm", "calls", cwd=self.folder).stdout
+            faults = []
+            for call, enter, leave in zip(program.calls, enters, leaves):
+                name = enter["function"]
+                is_exported = f" T {name}\n" in symbols and f" {name}." not in symbols
+                faults += self.check_call(call, enter, leave, is_exported)
             self.assertEqual(faults, [], f"seed {seed}")
 
     def test_gcc_clones_never_show_a_wrong_value(self) -> None:
