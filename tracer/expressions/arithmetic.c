@@ -55,15 +55,20 @@ static bool check_operand(struct compiler *compiler, struct token sign, struct o
     return operand_fail(compiler, operand, before, "");
 }
 
-/* A comparison gives a bool in C++ and Rust, as gdb shows it there, and an int in C. */
-static const struct type *truth_type(const struct operand *left, const struct operand *right)
+static bool has_bool_comparisons(const struct type *type)
 {
-    enum language languages[] = {left->type->language, right->type->language};
-    for (size_t i = 0; i < COUNT_OF(languages); i++)
-        if (languages[i] == LANGUAGE_CPP || languages[i] == LANGUAGE_RUST ||
-            languages[i] == LANGUAGE_GO)
-            return &C_BOOL;
-    return &C_INT;
+    return type->language == LANGUAGE_CPP || type->language == LANGUAGE_RUST ||
+           type->language == LANGUAGE_GO;
+}
+
+/* As in gdb, a comparison gives an int in C. The variables at hand tell the language. */
+static const struct type *truth_type(const struct compiler *compiler, const struct operand *operand)
+{
+    struct variables variables = compiler->scope->variables;
+    return has_bool_comparisons(operand->type) ||
+                   (variables.count && has_bool_comparisons(variables.items->type))
+               ? &C_BOOL
+               : &C_INT;
 }
 
 bool operand_unary(struct compiler *compiler, struct token sign, struct operand *operand)
@@ -81,7 +86,7 @@ bool operand_unary(struct compiler *compiler, struct token sign, struct operand 
         if (!operand_push_truth(compiler, operand, &steps))
             return false;
         steps_apply(&steps, STEP_XOR, 1);
-        operand_become(compiler, operand, truth_type(operand, operand), &steps);
+        operand_become(compiler, operand, truth_type(compiler, operand), &steps);
         return true;
     }
     if (!check_operand(compiler, sign, operand, !token_is(sign, "~")) ||
@@ -297,7 +302,7 @@ bool operand_binary(struct compiler *compiler, struct token sign, struct operand
     if (!operand_stage(compiler, left, right.stages) || !operand_stage(compiler, &right, stages))
         return false;
     SCOPED_ARRAY struct steps steps = {0};
-    const struct type *type = truth_type(left, &right);
+    const struct type *type = truth_type(compiler, left);
     if (token_is(sign, "&&") || token_is(sign, "||")) {
         if (!logical(compiler, *sign.start == '|', left, &right, &steps))
             return false;
