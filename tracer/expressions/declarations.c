@@ -222,7 +222,9 @@ static bool parse_members(struct scanner *scanner, struct type_names *names, str
             return false;
     }
     type->members = members_keep(&list, scanner->pool);
-    type->size = ROUND_UP(type->size, GREATER(type_alignment(type), 1));
+    /* The struct's own alignment cannot be asked for yet: with no padding, it would seem packed. */
+    ARRAY_EACH(member, &list)
+        type->size = ROUND_UP(type->size, GREATER(type_alignment(member->type), 1));
     return true;
 }
 
