@@ -51,7 +51,9 @@ static enum interest interest_of(const struct chooser *chooser, const struct rul
     if (chooser->standing.is_own || pattern_has_wildcard(pattern))
         return INTEREST_IN_DEBUG;
     if (module_has_function_named(chooser->module, pattern->name))
-        return !chooser->planner->options->needs_lines && captures_has_prototype(chooser->planner->captures, pattern->name) ? INTEREST_IN_FILE
+        return !chooser->planner->options->needs_lines &&
+                       captures_has_prototype(chooser->planner->captures, pattern->name)
+                   ? INTEREST_IN_FILE
                    : INTEREST_IN_DEBUG;
     const char *name = module_facts(chooser->module)->name;
     bool is_own_offset = names_an_offset(rule) && strncmp(pattern->name, name, strlen(name)) == 0;
@@ -100,7 +102,8 @@ static struct ruling judge_ifunc(const struct chooser *chooser, const struct fun
         if (!name || (is_known && symbol.kind != SYMBOL_IFUNC))
             continue;
         struct ruling ruling = rules_judge_name(&chooser->rules, name);
-        int merit = 8 * ruling_is_by_name(ruling) + 4 * (ruling.rule != NULL) + 2 * is_known + (name[0] != '_');
+        int merit = 8 * ruling_is_by_name(ruling) + 4 * (ruling.rule != NULL) + 2 * is_known +
+                    (name[0] != '_');
         if (merit > best_merit) {
             best = (struct ruling){ruling.rule, name};
             best_merit = merit;

@@ -168,8 +168,9 @@ static void spread_escapes(struct proposal *proposal, struct tail_jumps *jumps)
     while (pending.count) {
         uint64_t to = pending.items[--pending.count];
         proposal->escaping_count++;
-        for (size_t i = to ? ARRAY_RANK(jumps, to - 1) : 0; i < jumps->count && jumps->items[i].to == to; i++) {
- uint64_t from = jumps->items[i].from;
+        for (size_t i = to ? ARRAY_RANK(jumps, to - 1) : 0;
+             i < jumps->count && jumps->items[i].to == to; i++) {
+            uint64_t from = jumps->items[i].from;
             if (!proposal->states[from].may_escape)
                 ARRAY_PUSH(&pending, from);
             proposal->states[from].may_escape = true;

@@ -13,7 +13,7 @@ void selection_outcomes(const struct selection *selection, const struct plan *pl
                         struct outcomes *outcomes)
 {
     size_t first = outcomes->count;
-ARRAY_RESERVE(outcomes, selection->targets.count);
+    ARRAY_RESERVE(outcomes, selection->targets.count);
     ARRAY_EACH(target, &selection->targets)
         ARRAY_PUSH(outcomes, (struct outcome){
                                  .file_address = target->file_address,

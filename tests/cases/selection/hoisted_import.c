@@ -6,11 +6,11 @@
 //   main() = 0
 //     100 times:
 //       strlen(*"seven!!") = 7
-//       atoi(*"12") = 12
+//       abs(*-12) = 12
 
 #include <string.h>
 
-int atoi(const char *text);
+int abs(int number);
 
 volatile int rounds = 100;
 
@@ -19,7 +19,7 @@ int main(void)
     size_t sum = 0;
     for (int i = 0; i < rounds; i++) {
         sum += strlen("seven!!");
-        sum += atoi("12");
+        sum += abs(-12);
     }
     return sum != 1900;
 }

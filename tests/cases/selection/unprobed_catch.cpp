@@ -26,6 +26,7 @@ KEEP void seen_throw()
 }
 KEEP void seen_jump()
 {
+    // NOLINTNEXTLINE(cert-err52-cpp): it is what is tested
     longjmp(back, 1);
 }
 KEEP void seen_later()
@@ -48,6 +49,7 @@ KEEP void once()
     } catch (int) {
     }
     go_deep();
+    // NOLINTNEXTLINE(cert-err52-cpp): it is what is tested
     if (!setjmp(back))
         seen_jump();
     go_deep();
