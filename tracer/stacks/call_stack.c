@@ -60,6 +60,15 @@ bool stack_store_make_room(struct stack_store *store, struct call_stack *stack)
     return true;
 }
 
+void call_stack_flag_chain(struct call_stack *stack, enum frame_flag flag, bool is_set)
+{
+    for (struct frame *frame = call_stack_top(stack); frame > stack->frames.items; frame--) {
+        frame->flags = is_set ? frame->flags | flag : frame->flags & ~flag;
+        if (!(frame->flags & FRAME_CHAINED))
+            break;
+    }
+}
+
 bool call_stack_spans(const struct call_stack *stack, uint64_t position, uint64_t below,
                       uint64_t above)
 {

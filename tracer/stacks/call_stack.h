@@ -88,6 +88,9 @@ static inline size_t call_stack_depth(const struct call_stack *stack)
     return stack->frames.count - 1;
 }
 
+/* Sets or clears a flag of the innermost frame, and of those that reached it by tail calls. */
+void call_stack_flag_chain(struct call_stack *stack, enum frame_flag flag, bool is_set);
+
 /* Whether `position` lies between its ends, or at most `below` and `above` beyond them. */
 bool call_stack_spans(const struct call_stack *stack, uint64_t position, uint64_t below,
                       uint64_t above);

@@ -102,15 +102,24 @@ static void thread_take_records(struct recorded_thread *thread, struct bytes rec
     }
 }
 
+static void thread_take_notice(struct recorded_thread *thread, uint32_t id, uint64_t amount)
+{
+    if (!amount)
+        return;
+    SCOPED_ARRAY struct buffer record = {0};
+    raw_event_append(&record, &(struct raw_event){thread->backlog_ticks, amount, id, {0}});
+    thread_take_records(thread, (struct bytes){record.items, record.count});
+}
+
 static void consume(void *context, const struct ring_batch *batch)
 {
     struct recorded_thread *thread = context;
-    if (batch->lost || batch->is_damaged || !thread_needs_merging(thread))
+    if (batch->is_damaged || !thread_needs_merging(thread))
         thread_match_backlog(thread, thread_backlog(thread).size);
-    if (batch->lost)
-        thread_lose(thread, batch->lost);
     if (batch->is_damaged)
         thread_report_damage(thread);
+    thread_take_notice(thread, RECORD_OF_SLEEP, batch->slept);
+    thread_take_notice(thread, RECORD_OF_LOSS, batch->lost);
     thread_take_records(thread, batch->records);
 }
 

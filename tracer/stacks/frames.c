@@ -41,6 +41,7 @@ const struct function_notes *recorder_use_function(struct recorder *recorder, ui
     if (entry->complete)
         entry->complete(entry, entry->context);
     notes->is_complete = true;
+    notes->result_form = description_result_form(entry->description);
     for (enum payload_kind kind = PAYLOAD_ARGUMENTS; kind <= PAYLOAD_RESULT; kind++)
         notes->has_code_pointers[kind] =
             recorder->name_code && description_has_code_pointers(entry->description, kind);
@@ -121,9 +122,12 @@ static struct bytes result_for(struct recorded_thread *thread, uint32_t function
                                const struct result *result)
 {
     struct recorder *recorder = thread->recorder;
-    struct bytes wanted = catalog_function(recorder->catalog, function)->description;
+    uint64_t form = recorder->functions.items[function].result_form;
     struct bytes payload = result->payload;
-    if (!bytes_equal(wanted, result->description)) {
+    if (!form || !payload.size)
+        return (struct bytes){0};
+    if (form != result->form) {
+        struct bytes wanted = catalog_function(recorder->catalog, function)->description;
         recorder->adapted.count = 0;
         if (!result_adapt(result->description, payload, wanted, &recorder->adapted))
             return (struct bytes){0};
@@ -152,4 +156,15 @@ void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum
 {
     while (call_stack_depth(thread->stack) > depth_left)
         thread_close_frame(thread, how, NULL);
+}
+
+void thread_stand_still(struct recorded_thread *thread, uint64_t ticks)
+{
+    const struct event_clock *clock = &thread->recorder->clock;
+    uint64_t stopped_ns = event_clock_ns(clock, clock->origin + ticks);
+
+    /* The calls that resumed a coroutine wait for it, and so stand still as well. */
+    thread->home->stopped_ns += stopped_ns;
+    if (thread->stack != thread->home)
+        thread->stack->stopped_ns += stopped_ns;
 }

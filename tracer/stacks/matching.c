@@ -14,6 +14,7 @@ struct sighting {
     /* The goroutine, or 0; and what to add to an address on its stack to make a position. */
     uint64_t g, bias;
     struct bytes payload;
+    uint64_t result_form;
 };
 
 static void take_goroutine_prefix(struct sighting *sighting)
@@ -129,19 +130,11 @@ static void match_entry(struct recorded_thread *thread, const struct sighting *s
         refuse_call(thread);
 }
 
-static struct result result_of(const struct recorder *recorder, const struct sighting *sighting)
-{
-    struct result result = {sighting->role.description, sighting->payload};
-    if (!result.description.size && sighting->role.function != NO_FUNCTION)
-        result.description =
-            catalog_function(recorder->catalog, sighting->role.function)->description;
-    return result;
-}
-
 /* Ends the chain at the top of the stack. */
 static void return_from_top(struct recorded_thread *thread, const struct sighting *sighting)
 {
-    struct result result = result_of(thread->recorder, sighting);
+    struct result result = {role_description(thread->recorder, &sighting->role), sighting->payload,
+                            sighting->result_form};
     uint32_t flags;
     do {
         flags = call_stack_top(thread->stack)->flags;
@@ -198,7 +191,7 @@ static void match_landing(struct recorded_thread *thread, struct sighting *sight
         call_stack_top(stack)->function == sighting->role.function)
         return_from_top(thread, sighting);
     skip_frames_below(thread, sighting->position);
-    call_stack_top(stack)->flags &= ~FRAME_DOUBTFUL;
+    call_stack_flag_chain(thread->stack, FRAME_DOUBTFUL, false);
 }
 
 /* At a mark on the way out of a stack or of some of its frames. */
@@ -215,22 +208,13 @@ static void park(struct recorded_thread *thread, const struct sighting *sighting
         call_stack_top(thread->stack)->position = sighting->position;
 }
 
-static void flag_chain(struct call_stack *stack, enum frame_flag flag)
-{
-    for (struct frame *frame = call_stack_top(stack); frame > stack->frames.items; frame--) {
-        frame->flags |= flag;
-        if (!(frame->flags & FRAME_CHAINED))
-            break;
-    }
-}
-
 static void match_unwatched(struct recorded_thread *thread, const struct sighting *sighting)
 {
     if (!locate(thread, sighting))
         return;
     skip_frames_below(thread, sighting->position);
     if (top_is_at(thread->stack, sighting->position))
-        flag_chain(thread->stack, FRAME_UNWATCHED);
+        call_stack_flag_chain(thread->stack, FRAME_UNWATCHED, true);
 }
 
 static void match_inline(struct recorded_thread *thread, const struct sighting *sighting)
@@ -267,7 +251,7 @@ static void match_sighting(struct recorded_thread *thread, struct sighting *sigh
         break;
     case ROLE_UNWIND:
         park(thread, sighting);
-        flag_chain(thread->stack, FRAME_DOUBTFUL);
+        call_stack_flag_chain(thread->stack, FRAME_DOUBTFUL, true);
         break;
     case ROLE_LANDING:
         match_landing(thread, sighting);
@@ -285,7 +269,10 @@ static bool match_event(struct recorded_thread *thread, const struct raw_event *
 {
     struct recorder *recorder = thread->recorder;
     if (raw->event >= recorder->catalog->roles.count) {
-        thread_lose(thread, 1);
+        if (raw->event == RECORD_OF_SLEEP)
+            thread_stand_still(thread, raw->stack_pointer);
+        else
+            thread_lose(thread, raw->event == RECORD_OF_LOSS ? raw->stack_pointer : 1);
         return true;
     }
     recorder_prepare_shortcut(recorder, raw->event);
@@ -293,6 +280,7 @@ static bool match_event(struct recorded_thread *thread, const struct raw_event *
         .role = recorder->catalog->roles.items[raw->event],
         .position = raw->stack_pointer,
         .payload = raw->payload,
+        .result_form = recorder->shortcuts.items[raw->event].result_form,
     };
 
     struct recorded_process *process = thread->process;

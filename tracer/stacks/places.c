@@ -151,7 +151,7 @@ static void thread_leave_detours(struct recorded_thread *thread, uint64_t positi
     size_t depth = call_stack_depth_outside_detours(stack, position);
     if (depth < call_stack_depth(stack)) {
         thread_close_frames(thread, depth, HOW_UNWOUND);
-        call_stack_top(stack)->flags |= FRAME_DOUBTFUL;
+        call_stack_flag_chain(stack, FRAME_DOUBTFUL, true);
     }
 }
 

@@ -167,14 +167,8 @@ void recorded_thread_use_ring(struct recorded_thread *thread, struct ring *ring)
 
 void recorded_thread_stood_still(struct recorded_thread *thread, uint64_t ticks_stopped)
 {
-    const struct event_clock *clock = &thread->recorder->clock;
-    uint64_t stopped_ns = event_clock_ns(clock, clock->origin + ticks_stopped);
     recorded_thread_drain(thread);
-
-    /* The calls that resumed a coroutine wait for it, and so stand still as well. */
-    thread->home->stopped_ns += stopped_ns;
-    if (thread->stack != thread->home)
-        thread->stack->stopped_ns += stopped_ns;
+    thread_stand_still(thread, ticks_stopped);
 }
 
 void recorded_thread_inherit(struct recorded_thread *thread, uint32_t function,
@@ -198,8 +192,8 @@ void recorded_thread_signal(struct recorded_thread *thread, int signal, uint64_t
     thread_emit(thread, EVENT_SIGNAL, (struct bytes){0})->number = signal;
     if (signal != SIGNAL_CANCEL)
         thread->is_signalled = true;
-    else if (call_stack_depth(thread->stack))
-        call_stack_top(thread->stack)->flags |= FRAME_DOUBTFUL;
+    else
+        call_stack_flag_chain(thread->stack, FRAME_DOUBTFUL, true);
 }
 
 void recorded_thread_exec(struct recorded_thread *thread, int32_t tid, struct bytes command,

@@ -27,12 +27,15 @@ enum shortcut_kind {
 };
 
 struct shortcut {
+    uint64_t result_form;
     uint32_t function;
     uint8_t kind; /* enum shortcut_kind */
     bool on_goroutine;
 };
 
 struct function_notes {
+    /* See `description_result_form`. */
+    uint64_t result_form;
     bool is_complete;
     /* By `enum payload_kind`. */
     bool has_code_pointers[2];
@@ -113,11 +116,6 @@ struct recorder {
     struct event events[BATCH_EVENTS];
 };
 
-static inline bool bytes_equal(struct bytes left, struct bytes right)
-{
-    return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
-}
-
 /* Above every address, so that a goroutine's position is never taken for another stack's. */
 #define GOROUTINE_TOP ((uint64_t)1 << 62)
 #define LARGEST_GOROUTINE_STACK ((uint64_t)1 << 30)
@@ -140,7 +138,16 @@ static inline struct goroutine_prefix goroutine_prefix_take(struct bytes *payloa
 /* A result, and the description that it follows. */
 struct result {
     struct bytes description, payload;
+    uint64_t form;
 };
+
+static inline struct bytes role_description(const struct recorder *recorder,
+                                            const struct event_role *role)
+{
+    if (role->description.size || role->function == NO_FUNCTION)
+        return role->description;
+    return catalog_function(recorder->catalog, role->function)->description;
+}
 
 /* The tracee writes the ticks, and cores' clocks differ a little: time must not run backwards. */
 static inline void thread_advance(struct recorded_thread *thread, uint64_t ticks)
@@ -171,6 +178,9 @@ struct event *thread_open_frame(struct recorded_thread *thread, struct frame fra
 void thread_close_frame(struct recorded_thread *thread, enum event_how how,
                         const struct result *result);
 void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum event_how how);
+
+/* Adds to the time that the thread's open calls have stood still. */
+void thread_stand_still(struct recorded_thread *thread, uint64_t ticks);
 
 /* The end of a call's life, shared by the hot loop and the general path. */
 static inline void event_set_duration(struct event *event, uint64_t now_ns,
@@ -240,6 +250,10 @@ void thread_match(struct recorded_thread *thread, struct bytes *records);
 
 /* Some of the thread's events are missing. */
 void thread_lose(struct recorded_thread *thread, uint64_t count);
+
+/* The ids of records that keep a ring's notices in order. Their stack pointer is an amount. */
+#define RECORD_OF_LOSS UINT32_MAX
+#define RECORD_OF_SLEEP (UINT32_MAX - 1)
 
 /* draining.c */
 

@@ -1,5 +1,5 @@
 /*
- * The hot loop: a call just under the innermost frame, and that frame's own return.
+ * The hot loop: a call just under the innermost frame, and that frame's return.
  *
  * It gives the events that the general path would
  * (test: any_raw_events_give_paired_calls_and_the_same_by_both_paths).
@@ -7,11 +7,6 @@
 #include "tracer/events/raw_event.h"
 #include "tracer/stacks/recording.h"
 #include "tracer/values/payloads.h"
-
-/* As a shortcut's function: the end of any call must be left to the general path. */
-enum {
-    NO_FRAME_MATCHES = INT32_MAX
-};
 
 static enum shortcut_kind shortcut_for(struct recorder *recorder, const struct event_role *role)
 {
@@ -26,14 +21,6 @@ static enum shortcut_kind shortcut_for(struct recorder *recorder, const struct e
     return role->role == ROLE_RETURN_SITE ? SHORTCUT_RETURN_SITE : SHORTCUT_NONE;
 }
 
-/* Whether the role's payload is, as it stands, a result of its function that needs no look. */
-static bool has_plain_result(struct recorder *recorder, const struct event_role *role)
-{
-    struct bytes own = catalog_function(recorder->catalog, role->function)->description;
-    return (!role->description.size || bytes_equal(role->description, own)) &&
-           !recorder_use_function(recorder, role->function)->has_code_pointers[PAYLOAD_RESULT];
-}
-
 void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event)
 {
     while (recorder->shortcuts.count <= event)
@@ -44,10 +31,10 @@ void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event)
 
     /* Completing a function may add roles, and so move them. */
     struct event_role role = recorder->catalog->roles.items[event];
-    *shortcut = (struct shortcut){role.function, shortcut_for(recorder, &role), role.on_goroutine};
-    if (shortcut->kind >= SHORTCUT_RETURN &&
-        (role.function == NO_FUNCTION || !has_plain_result(recorder, &role)))
-        shortcut->function = NO_FRAME_MATCHES;
+    shortcut->kind = shortcut_for(recorder, &role);
+    shortcut->function = role.function;
+    shortcut->on_goroutine = role.on_goroutine;
+    shortcut->result_form = description_result_form(role_description(recorder, &role));
 }
 
 /* Makes the stack pointer a position. False if the event is not on this goroutine's stack. */
@@ -83,7 +70,7 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
 
     struct event *event = recorder->events + recorder->event_count;
     struct frame *top = call_stack_top(stack);
-    size_t depth = call_stack_depth(stack);
+    size_t depth = call_stack_depth(stack), repeats = 0;
     uint64_t now = thread->now_ns;
     struct bytes rest = *records, after = rest;
     struct raw_event raw;
@@ -116,9 +103,19 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
             } else if (UNLIKELY(shortcut.kind != SHORTCUT_RETURN)) {
                 break;
             }
-            if (UNLIKELY(below || top->function != shortcut.function || top->flags ||
-                         depth <= is_coroutine))
+            if (UNLIKELY(below || top->flags > FRAME_CHAINED || depth <= is_coroutine))
                 break;
+            const struct function_notes *notes = &recorder->functions.items[top->function];
+            if (UNLIKELY((notes->result_form && notes->result_form != shortcut.result_form) ||
+                         notes->has_code_pointers[PAYLOAD_RESULT]))
+                break;
+            raw.payload.size = notes->result_form ? raw.payload.size : 0;
+            shortcut.function = top->function;
+            if (top->flags) {
+                /* The same record ends the function that jumped here. */
+                after = rest;
+                repeats++;
+            }
             event_set_duration(event, time, top--, stack->stopped_ns);
             event->depth = --depth;
             event_set_kind(event, EVENT_EXIT);
@@ -137,7 +134,7 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
     }
 
     size_t count = event - recorder->events;
-    recorder_count_taken(recorder, count - recorder->event_count);
+    recorder_count_taken(recorder, count - recorder->event_count - repeats);
     recorder->event_count = count;
     stack->frames.count = depth + 1;
     thread->now_ns = now;

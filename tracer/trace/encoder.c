@@ -1,45 +1,13 @@
 #include "tracer/trace/encoder.h"
 
 #include "base/protobuf.h"
+#include "tracer/trace/open_stack.h"
 
 enum {
     /* The most that the hot loop writes to either of the first two columns for one event. */
     PLAIN_EVENT_SIZE = 2 * VARINT_MAX_SIZE,
-    /* Past this much in all, the arguments of open frames are left out of snapshots. */
-    MAX_KEPT_ARGUMENTS = 32 << 20,
     SNAPSHOT_BYTES_A_FRAME = 8,
     SNAPSHOT_BYTES_A_THREAD = 48,
-    KEPT_STACK_CAPACITY = 256,
-};
-
-/* Whose events these are. */
-struct context {
-    uint32_t stack, thread, image;
-    int32_t pid, tid;
-};
-
-struct open_frame {
-    uint64_t time_ns;
-    /* As the file numbers it. */
-    uint32_t function;
-    /* Into the stack's `arguments` if the frame is settled, or else into the payload column. */
-    uint32_t payload_offset;
-    uint16_t payload_size;
-    uint8_t flags;
-};
-
-struct open_stack {
-    ARRAY(struct open_frame) frames;
-    /* The outermost frames, which have outlived the section that holds their enters. */
-    size_t settled;
-    struct buffer arguments;
-    /* The innermost frames whose enters were skipped, and the events lost for good. */
-    size_t skipped;
-    uint64_t lost, skipped_ns;
-    /* Those of its latest event. */
-    struct context context;
-    uint8_t coroutine_flag;
-    bool is_touched;
 };
 
 struct known_thread {
@@ -66,7 +34,8 @@ struct encoder {
     ARRAY(uint32_t) numbers;
     struct function_order functions;
     struct trace_totals totals;
-    size_t settled_frames, kept_arguments, live_threads;
+    struct settled_totals settled;
+    size_t live_threads;
 };
 
 struct encoder *encoder_create(void)
@@ -228,25 +197,6 @@ static uint32_t function_number(struct encoder *encoder, uint32_t function)
     return encoder->numbers.items[function] - 1;
 }
 
-/* Moves the arguments of the stack's open frames out of the columns, which are about to go. */
-static void stack_settle(struct encoder *encoder, struct open_stack *stack)
-{
-    for (; stack->settled < stack->frames.count; stack->settled++) {
-        struct open_frame *frame = &stack->frames.items[stack->settled];
-        size_t offset = stack->arguments.count;
-        if (encoder->kept_arguments + frame->payload_size > MAX_KEPT_ARGUMENTS) {
-            frame->payload_size = 0;
-            frame->flags |= EVENT_INHERITED;
-        }
-        ARRAY_APPEND(&stack->arguments,
-                     encoder->columns.of[COLUMN_PAYLOADS].items + frame->payload_offset,
-                     frame->payload_size);
-        frame->payload_offset = offset;
-        encoder->kept_arguments += frame->payload_size;
-        encoder->settled_frames++;
-    }
-}
-
 /* The enter's payload must be the last thing in its column. */
 static void stack_push(struct encoder *encoder, struct open_stack *stack, const struct event *enter)
 {
@@ -258,17 +208,6 @@ static void stack_push(struct encoder *encoder, struct open_stack *stack, const 
                                    .payload_size = enter->payload_size,
                                    .flags = enter->flags & EVENT_INHERITED,
                                });
-}
-
-static void stack_pop(struct encoder *encoder, struct open_stack *stack)
-{
-    const struct open_frame *frame = &stack->frames.items[--stack->frames.count];
-    if (stack->frames.count < stack->settled) {
-        stack->settled--;
-        stack->arguments.count -= frame->payload_size;
-        encoder->kept_arguments -= frame->payload_size;
-        encoder->settled_frames--;
-    }
 }
 
 static void put_settled_frames(struct encoder *encoder, const struct open_stack *stack,
@@ -326,7 +265,7 @@ static void add_any_event(struct encoder *encoder, const struct event *event)
     case EVENT_EXIT:
         if (stack->frames.count) {
             put_event(encoder, event, event->how);
-            stack_pop(encoder, stack);
+            open_stack_pop(stack, &encoder->settled);
         }
         return;
     case EVENT_INLINE:
@@ -485,11 +424,11 @@ static void skip_event(struct encoder *encoder, const struct event *event)
     if (event->kind == EVENT_ENTER) {
         ARRAY_APPEND(payloads, event->payload, event->payload_size);
         stack_push(encoder, stack, event);
-        stack_settle(encoder, stack);
+        open_stack_settle(stack, &encoder->columns.of[COLUMN_PAYLOADS], &encoder->settled);
         payloads->count -= event->payload_size;
         stack->skipped++;
     } else if (event->kind == EVENT_EXIT && stack->skipped) {
-        stack_pop(encoder, stack);
+        open_stack_pop(stack, &encoder->settled);
         stack->skipped--;
         stack->lost += 2;
     } else if (event->kind == EVENT_INLINE) {
@@ -525,12 +464,9 @@ void encoder_take(struct encoder *encoder, struct columns *columns)
     ARRAY_EACH(touched, &encoder->touched) {
         struct open_stack *stack = *touched;
         stack_resume(encoder, stack);
-        stack_settle(encoder, stack);
+        open_stack_settle(stack, &encoder->columns.of[COLUMN_PAYLOADS], &encoder->settled);
+        open_stack_trim(stack);
         stack->is_touched = false;
-        if (!stack->frames.count && stack->frames.capacity > KEPT_STACK_CAPACITY) {
-            ARRAY_FREE(&stack->frames);
-            ARRAY_FREE(&stack->arguments);
-        }
     }
     encoder->touched.count = 0;
 
@@ -568,7 +504,7 @@ void encoder_take_snapshot(struct encoder *encoder, struct columns *columns)
 
 size_t encoder_snapshot_size(const struct encoder *encoder)
 {
-    return encoder->settled_frames * SNAPSHOT_BYTES_A_FRAME + encoder->kept_arguments +
+    return encoder->settled.frames * SNAPSHOT_BYTES_A_FRAME + encoder->settled.argument_bytes +
            encoder->live_threads * SNAPSHOT_BYTES_A_THREAD;
 }
 
