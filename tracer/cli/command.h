@@ -64,6 +64,8 @@ struct command {
     struct command_operands operands;
     const struct option_group *groups[COMMAND_MOST_GROUPS];
     struct example examples[COMMAND_MOST_EXAMPLES];
+    /* Its long options may be written with one dash, as gdb's are. */
+    bool takes_single_dash;
     /* The status of a failure, where 1 already has a meaning. */
     int failure_status;
     /* `main` prints the error, and reports a failure to write stdout. */

@@ -153,8 +153,9 @@ bool invocation_parse(struct invocation *invocation, int count, char **arguments
     const char *letters = text_string(&parser.letters);
     /* 0, not 1, makes getopt_long forget an earlier command line. */
     optind = 0;
+    __auto_type next_option = command->takes_single_dash ? getopt_long_only : getopt_long;
     for (int code;
-         (code = getopt_long(count, arguments, letters, parser.names.items, NULL)) >= 0;) {
+         (code = next_option(count, arguments, letters, parser.names.items, NULL)) >= 0;) {
         if (code == CODE_HELP || code == CODE_VERSION) {
             *request = code == CODE_HELP ? REQUEST_HELP : REQUEST_VERSION;
             return true;

@@ -89,6 +89,14 @@ static void task_run_probe(struct task *task, const struct image *image, const s
                             is_trap);
 }
 
+/* We may have been reading rings for a millisecond since the thread began to wait. */
+static void task_backdate_stop(struct task *task)
+{
+    uint64_t since = task_has_own_ring(task) ? ring_full_since(task->ring) : 0;
+    if (since > task->resumed_at && since < task->stopped_at)
+        task->stopped_at = since;
+}
+
 /* False if the task is not in a probe's generated code. */
 static bool task_finish_probe(struct task *task, enum probe_cause *cause)
 {
@@ -100,6 +108,8 @@ static bool task_finish_probe(struct task *task, enum probe_cause *cause)
     struct unwound_probe unwound;
     if (!layout_unwind(&image->layout, &machine.machine, registers, &unwound))
         return false;
+    if (unwound.cause == PROBE_CAUSE_FULL_RING)
+        task_backdate_stop(task);
     if (!unwound.is_committed)
         task_run_probe(task, image, unwound.probe, false);
     registers->rip = unwound.resume_address;
@@ -206,6 +216,17 @@ static bool may_hide_trap(const struct task *task, const siginfo_t *signal, bool
            (ptrace_get_signal_mask(task->thread.tid, &mask) && (mask & signal_bit(SIGILL)));
 }
 
+/*
+ * A program that we launched may yet give itself a seccomp filter that forbids futex, unless it has
+ * threads. One that was running has its filters already, and most needs to outlive us.
+ */
+static bool task_may_sleep(const struct task *task)
+{
+    const struct tracing *tracing = task->space->tracing;
+    return (tracing->is_attached || task->process->task_count > 1) &&
+           sandbox_is_safe_for(&tracing->sandbox, task->thread.tid);
+}
+
 static void task_serve_cause(struct task *task, enum probe_cause cause, bool is_fault)
 {
     if (!task_has_own_ring(task))
@@ -213,6 +234,8 @@ static void task_serve_cause(struct task *task, enum probe_cause cause, bool is_
     if (cause == PROBE_CAUSE_FULL_RING) {
         recorded_thread_drain(task->recorded);
         ring_relieve(task->ring);
+        if (task_may_sleep(task))
+            ring_let_sleep(task->ring);
     } else if (cause == PROBE_CAUSE_CLOCK && is_fault) {
         recorded_thread_drain(task->recorded);
         ring_bypass(task->ring);
@@ -294,26 +317,26 @@ void task_step_out(struct task *task)
     }
 }
 
-/* Goes through doors, hops, glue and probes, but lets the program do nothing. */
-static void task_approach_instruction(struct task *task)
+void task_arrive(struct task *task)
 {
-    unsigned long long *rip = &task->thread.registers.rip;
-    const struct image *image = task_patched_image(task, *rip);
+    if (task->position != POSITION_BEFORE_PROBES || thread_will_restart_call(&task->thread))
+        return;
+    task->position = POSITION_AFTER_PROBES;
+    unsigned long long *rip = &task->thread.registers.rip, original = *rip;
+    const struct image *image = task_patched_image(task, original);
     if (!image)
         return;
-    *rip = layout_find(&image->layout, *rip, BEFORE_PROBES);
+    *rip = layout_find(&image->layout, original, BEFORE_PROBES);
     task_run_probes_here(task, image);
+    *rip = original;
 }
 
 void task_step_instruction(struct task *task)
 {
-    if (task->position == POSITION_BEFORE_PROBES) {
-        task->position = POSITION_ACTUAL;
-        task_approach_instruction(task);
-        /* It stood here already, so a stop here is no news. */
-        task->stops.count = 0;
-    }
+    struct actions *actions = &task->process->actions;
     task_submerge(task);
     thread_step(&task->thread);
     task_surface(task);
+    if (actions_ignore(actions, SIGTRAP))
+        actions_repair(actions, &task->space->injector, &task->thread, SIGTRAP);
 }

@@ -34,7 +34,10 @@ void task_surface(struct task *task);
 /* Makes rip actual again, under the plans that are now in place. */
 void task_submerge(struct task *task);
 
-/* Runs one instruction of a task that has surfaced, and its probes; the task surfaces again. */
+/* Runs the probes that come before a surfaced task's instruction, if they have not run. */
+void task_arrive(struct task *task);
+
+/* Runs the instruction at which a task has arrived; it surfaces again. */
 void task_step_instruction(struct task *task);
 
 /* Runs the task out of the stubs, single-stepping if it must. It surfaces if that does not work. */

@@ -15,6 +15,7 @@ struct tracing {
     struct sandbox sandbox;
     enum engine engine;
     enum on_full on_full;
+    bool is_attached;
 
     /* The return site of every signal handler. */
     uint32_t handler_return_event;

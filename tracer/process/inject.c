@@ -42,7 +42,7 @@ struct sandbox sandbox_examine(void)
     return (struct sandbox){status.seccomp_filters, child > 0 && waiter_reap(child) == 0};
 }
 
-static bool sandbox_is_safe_for(const struct sandbox *sandbox, pid_t tid)
+bool sandbox_is_safe_for(const struct sandbox *sandbox, pid_t tid)
 {
     struct thread_status status;
     if (!procfs_status(tid, &status) || !status.seccomp_mode)

@@ -18,6 +18,9 @@ struct sandbox {
 /* Tries the calls that we inject in a throwaway child. Call it before there is any tracee. */
 struct sandbox sandbox_examine(void);
 
+/* Whether the thread has no filter, or only ones that have passed the rehearsal. */
+bool sandbox_is_safe_for(const struct sandbox *sandbox, pid_t tid);
+
 /* One for each address space. */
 struct injector {
     struct sandbox sandbox;

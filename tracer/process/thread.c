@@ -7,9 +7,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The kernel's own result for "restart, unless a handler runs: then EINTR". */
+/* The kernel's own results for a call to restart. The middle one is EINTR if a handler runs. */
 enum {
-    ERESTARTNOHAND = 514
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
 };
 enum {
     OPCODE_PUSHF = 0x9c,
@@ -114,6 +116,13 @@ void thread_restart_system_call(struct thread *thread)
         registers->rax = -ERESTARTNOHAND;
 }
 
+bool thread_will_restart_call(const struct thread *thread)
+{
+    const struct user_regs_struct *registers = &thread->registers;
+    return (int64_t)registers->orig_rax >= 0 && -registers->rax >= ERESTARTSYS &&
+           -registers->rax <= ERESTART_RESTARTBLOCK;
+}
+
 /* Hands the kernel what has changed; returns the number of the signal to resume with. */
 static int thread_prepare(struct thread *thread, const siginfo_t *signal)
 {
@@ -140,9 +149,8 @@ static int thread_hand_over_signals(struct thread *thread)
  */
 static bool thread_must_revisit_signal_code(const struct thread *thread)
 {
-    bool has_restart_code = (int64_t)thread->registers.orig_rax >= 0 &&
-                            -thread->registers.rax >= 512 && -thread->registers.rax <= 516;
-    return thread->is_group_stopped || (thread->stop == STOP_SYSTEM_CALL && has_restart_code);
+    return thread->is_group_stopped ||
+           (thread->stop == STOP_SYSTEM_CALL && thread_will_restart_call(thread));
 }
 
 void thread_resume(struct thread *thread, enum pace pace)

@@ -74,6 +74,9 @@ bool thread_has_queued_fault(const struct thread *thread);
 /* If our stop broke off a system call that would now fail with EINTR, has it start again. */
 void thread_restart_system_call(struct thread *thread);
 
+/* Whether it stands after a system call that the kernel will make again. */
+bool thread_will_restart_call(const struct thread *thread);
+
 /* Lets the thread run, unless job control has stopped it. */
 void thread_resume(struct thread *thread, enum pace pace);
 void thread_interrupt(struct thread *thread);

@@ -34,6 +34,8 @@ static void *forward_signals(void *argument)
             continue;
         if (signal.si_code == SI_KERNEL && signal.si_signo != SIGHUP) {
             holder_request(holder, REQUEST_INTERRUPT);
+        } else if (signal.si_signo == SIGINT) {
+            holder_request(holder, REQUEST_SENT_INTERRUPT);
         } else if (has_asked_to_leave && signal.si_signo == SIGTERM) {
             pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
             raise(SIGTERM);

@@ -11,9 +11,10 @@
 #include "tracer/process/launch.h"
 
 enum request {
-    REQUEST_NONE,
     /* Ctrl-C at the terminal, which a launched program gets too. */
     REQUEST_INTERRUPT,
+    /* SIGINT from kill(), which reaches only us. */
+    REQUEST_SENT_INTERRUPT,
     REQUEST_LEAVE,
     REQUEST_FRONT_END_GONE,
 };

@@ -250,7 +250,7 @@ static void recording_finish(struct recording *recording)
 static void recording_await_program(struct recording *recording)
 {
     struct session *session = recording->session;
-    if (session->launched && session->has_failed)
+    if (session->launched && session->has_failed && !session->is_starting)
         notice("the program runs on untraced");
     while (session->launched && recording->has_front_end) {
         if (recording_idle(recording))

@@ -112,6 +112,7 @@ bool session_attach(struct session *session, const struct pids *pids, bool takes
 {
     SCOPED_ARRAY struct targets targets = {0};
     bool is_fine = true;
+    session->tracing.is_attached = true;
     ARRAY_EACH(pid, pids)
         is_fine = is_fine && targets_add(&targets, session, *pid, error);
     size_t named_count = targets.count;

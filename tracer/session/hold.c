@@ -37,6 +37,13 @@ static void task_change_action(struct task *task)
     actions_follow_change(&task->process->actions, &task->thread);
 }
 
+static void task_count_standstill(const struct session *session, struct task *task)
+{
+    task->resumed_at = session_ticks(session);
+    if (task->recorded)
+        recorded_thread_stood_still(task->recorded, task->resumed_at - task->stopped_at);
+}
+
 static void task_run(struct session *session, struct task *task)
 {
     struct thread *thread = &task->thread;
@@ -55,9 +62,7 @@ static void task_run(struct session *session, struct task *task)
     /* It stops again before it runs an instruction. */
     if (task->space->hold != HOLD_NONE)
         thread_interrupt(thread);
-    task->resumed_at = session_ticks(session);
-    if (task->recorded)
-        recorded_thread_stood_still(task->recorded, task->resumed_at - task->stopped_at);
+    task_count_standstill(session, task);
     thread_resume(thread, task->detours.count ? PACE_TO_SYSTEM_CALL : PACE_FREE);
 }
 
@@ -260,17 +265,34 @@ void session_update(struct session *session)
     }
 }
 
-void session_step(struct session *session, struct task *task)
+static void session_catch_up(struct session *session, struct task *task)
 {
-    if (task->thread.state != THREAD_STOPPED)
-        return;
-    task->resumed_at = session_ticks(session);
-    if (task->recorded)
-        recorded_thread_stood_still(task->recorded, task->resumed_at - task->stopped_at);
-    task->stopped_at = task->resumed_at;
-    task_connect(task);
-    task_step_instruction(task);
     session_serve_stops(session, task);
     if (space_is_stale(task->space))
         space_update(task->space);
+}
+
+void session_arrive(struct session *session, struct task *task)
+{
+    if (task->thread.state != THREAD_STOPPED)
+        return;
+    task_connect(task);
+    task_arrive(task);
+    session_catch_up(session, task);
+}
+
+void session_step(struct session *session, struct task *task)
+{
+    session_arrive(session, task);
+    if (task->thread.state != THREAD_STOPPED)
+        return;
+    task_count_standstill(session, task);
+    task->stopped_at = task->resumed_at;
+    if (task->is_changing_action) {
+        task_change_action(task);
+        task_surface(task);
+    } else {
+        task_step_instruction(task);
+    }
+    session_catch_up(session, task);
 }

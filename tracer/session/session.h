@@ -133,6 +133,10 @@ void session_add_command(struct session *session, pid_t pid, struct strings *wor
 /* After a pause, and a change of patterns or extras: puts the probes in place without resuming. */
 void session_update(struct session *session);
 
+/* After a pause: runs the probes of the instruction that the task stands at, so that resuming will
+ * not. */
+void session_arrive(struct session *session, struct task *task);
+
 /* After a pause: runs one instruction of the program, which must not be a system call that blocks.
  */
 void session_step(struct session *session, struct task *task);
