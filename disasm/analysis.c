@@ -89,6 +89,7 @@ void analysis_destroy(struct analysis *analysis)
     ARRAY_FREE(&analysis->sites);
     ARRAY_FREE(&analysis->labels);
     ARRAY_FREE(&analysis->references);
+    map_deinit(&analysis->table_starts);
     pool_deinit(&analysis->pool);
     free(analysis);
 }

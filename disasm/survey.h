@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "base/pool.h"
 #include "disasm/analysis.h"
 
@@ -73,8 +74,9 @@ struct analysis {
     struct surveyed_function *functions;
     ARRAY(struct padding) paddings;
     ARRAY(struct offset_table) unread_tables;
-    struct span asked;   /* what `find_targets` has been asked about */
-    uint64_t swept_size; /* bounds the work on a file whose functions all overlap */
+    struct map table_starts; /* a set: those whose very first entries are convincing */
+    struct span asked;       /* what `find_targets` has been asked about */
+    uint64_t swept_size;     /* bounds the work on a file whose functions all overlap */
     struct pool pool;
 
     /* Of the function being swept, and kept only to save allocations. */

@@ -2,8 +2,8 @@
  * Indirect jumps: which are switches, and where they may lead.
  *
  * No data flow is followed. Every address that such a function takes is tried as a table of
- * offsets, and a table is read until an entry makes no sense, so the worst that can happen is a
- * target too many. Tables of whole addresses need no reading: `find_targets` reports them.
+ * offsets, and a table is read until an entry makes no sense or another table plainly begins. That
+ * errs towards a target too many. Tables of whole addresses come from `find_targets`.
  */
 #include "disasm/survey.h"
 
@@ -52,6 +52,8 @@ static bool try_table(struct analysis *analysis, const struct function *function
     }
     if (tried)
         ARRAY_PUSH(&analysis->unread_tables, table);
+    if (inside == ENTRIES_CONVINCING && tried == inside)
+        map_put(&analysis->table_starts, table.file_address, analysis);
     return inside == ENTRIES_CONVINCING;
 }
 
@@ -184,6 +186,8 @@ static void read_table(struct analysis *analysis, struct offset_table table)
     uint64_t target;
     for (size_t i = 0;
          i < MAX_ENTRIES && strays < MAX_STRAYS && read_entry(analysis, table, i, &target); i++) {
+        if (i && map_get(&analysis->table_starts, table.file_address + i * sizeof(int32_t)))
+            return;
         const struct function *function = survey_function_at(analysis, target);
         if (!function)
             strays += !survey_function_at(analysis, target - 1);

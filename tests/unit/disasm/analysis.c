@@ -97,6 +97,22 @@ TEST(without_its_table_the_same_case_is_moved_over)
     assert_false(survives_a_probed_return(&sample, SAMPLE_TEXT + 19));
 }
 
+TEST(a_table_ends_where_the_next_begins)
+{
+    SCOPED_SAMPLE struct sample sample = {0};
+    SAMPLE_FUNCTION(&sample, LEA_DATA_AT_ENTRY LOAD_OFFSET "\x48\x01\xd0\xff\xe0" CASES);
+    uint64_t second = sample_here(&sample), second_table = SAMPLE_DATA + 8;
+    SAMPLE_FUNCTION(&sample,
+                    "\x48\x8d\x15\xea\xff\x06\x00" LOAD_OFFSET "\x48\x01\xd0\xff\xe0" CASES);
+    add_offsets(&sample, SAMPLE_DATA, (uint64_t[]){SAMPLE_TEXT + 16, SAMPLE_TEXT + 19}, 2);
+    /* Counted from the first table, the first of these would lead to the `add` before the jump. */
+    add_offsets(&sample, second_table, (uint64_t[]){second + 19, second + 16}, 2);
+    sample_probe(&sample, second + 7, PROBE_MARK, PROBE_BEFORE_INSTRUCTION);
+    sample_plan(&sample, (struct plan_request){0});
+    assert_false(plan_respects(sample.plan, second + 11));
+    assert_true(plan_respects(sample.plan, second + 19));
+}
+
 #define JUMP_FROM_LABEL                                                                            \
     "\x48\x8d\x35\x05\0\0\0\x48\x01\xf0\xff\xe0" /* to the next byte, plus rax */
 
@@ -214,6 +230,7 @@ RUN_TESTS(cmocka_unit_test(every_kind_of_site_is_told_apart),
           cmocka_unit_test(assembly_may_run_on_into_the_next_function_but_a_last_call_does_not),
           cmocka_unit_test(a_switch_is_no_site_and_its_cases_stay_targets),
           cmocka_unit_test(without_its_table_the_same_case_is_moved_over),
+          cmocka_unit_test(a_table_ends_where_the_next_begins),
           cmocka_unit_test(offsets_from_a_label_are_targets),
           cmocka_unit_test(a_computed_jump_with_no_table_may_lead_to_any_instruction),
           cmocka_unit_test(what_a_relocation_or_a_landing_pad_names_stays_a_target),

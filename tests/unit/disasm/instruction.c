@@ -34,7 +34,7 @@ static bool check_objdump_line(char *line)
         bytes[size++] = strtoul(at, &at, 16);
 
     /* objdump joins `fwait` to the instruction after it. */
-    size_t skipped = bytes[0] == 0x9b && size > 1;
+    size_t skipped = size > 1 && bytes[0] == 0x9b;
     struct instruction instruction;
     if (!instruction_decode((struct bytes){bytes + skipped, size - skipped}, address + skipped,
                             &instruction) ||
