@@ -1,5 +1,6 @@
 /* usage: ring_user MODE. Calls `step` while it makes life hard for its rings, and prints the sum.
  */
+#include <poll.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -90,6 +91,17 @@ static long run_threads(void)
     return sum;
 }
 
+/* Works until its input ends. Returns 0 if every sum was right. */
+static long serve(void)
+{
+    puts("ready");
+    fflush(stdout);
+    long errors = 0;
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0)
+        errors += steps(0, 100000) != 100000;
+    return errors;
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc == 2 ? argv[1] : "";
@@ -106,6 +118,8 @@ int main(int argc, char **argv)
         sum += run_threads();
     } else if (strcmp(mode, "flood") == 0) {
         sum = steps(sum, 5000000);
+    } else if (strcmp(mode, "serve") == 0) {
+        sum += serve();
     }
     nap();
     printf("%ld\n", sum);

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import time
 from typing import Any
 
-import support
-from support import CALLTAP, Word, build, run
+from processes import ProcessTestCase, status_field
+from support import CALLTAP, Word, build, finish, run, wait_for
 
 CLOCK_SOURCES = "/sys/devices/system/clocksource/clocksource0"
 
 
-class Rings(support.TestCase):
+class Rings(ProcessTestCase):
     def record_mode(self, mode: str, *options: Word) -> str:
         return self.calltap("record", *options, build("ring_user.c"), mode).stdout
 
@@ -34,6 +36,25 @@ class Rings(support.TestCase):
         seen = info["jump_events"] + info["trap_events"]
         self.assertLessEqual(seen, 2 * 5_000_100)
         self.assertGreaterEqual(seen + info["lost_events"], 2 * 5_000_100)
+
+    def test_a_thread_that_waits_on_a_full_ring_outlives_the_holder(self) -> None:
+        server = self.serve(build("ring_user.c"), "serve")
+        self.attach("record", "-P", "step", "-p", server.pid)
+        holder = int(status_field(server.pid, "TracerPid"))
+
+        def sleeps_when_not_read() -> bool:
+            os.kill(holder, signal.SIGCONT)
+            time.sleep(0.01)
+            os.kill(holder, signal.SIGSTOP)
+            wait_for(lambda: status_field(holder, "State") == "T", "the holder to stop")
+            wait_for(lambda: status_field(server.pid, "State") in "St", "the ring to fill")
+            return status_field(server.pid, "State") == "S"
+
+        try:
+            wait_for(sleeps_when_not_read, "the thread to sleep")
+        finally:
+            os.kill(holder, signal.SIGKILL)
+        self.assertEqual(finish(server, input="").stdout, "100\n")
 
     def test_garbage_in_the_control_block_is_reported(self) -> None:
         self.assertEqual(self.record_mode("scribble"), "5100\n")
