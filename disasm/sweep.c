@@ -49,15 +49,19 @@ static void add_edge(struct analysis *analysis, const struct instruction *jump)
     analysis->marks[target] |= MARK_BRANCHED | (jump->flow == FLOW_FIXED_BRANCH ? MARK_ENTERED : 0);
 }
 
-/* A jump to the entry that first takes the frame down is a call in the source, and no loop. */
+/*
+ * A jump to the entry that first takes the frame down is a call in the source, and no loop. No
+ * epilogue holds a call: that is how Go starts a function again, once its stack has grown.
+ */
 static bool follows_epilogue(const struct analysis *analysis, const struct instruction *jump)
 {
     struct instruction earlier = *jump;
-    for (unsigned i = 0; i < EPILOGUE_LOOK_BACK && jump->flow == FLOW_JUMP &&
-                         survey_previous(analysis, earlier.address, &earlier);
-         i++)
+    for (unsigned i = 0; i < EPILOGUE_LOOK_BACK && jump->flow == FLOW_JUMP; i++) {
+        if (!survey_previous(analysis, earlier.address, &earlier) || earlier.flow != FLOW_ONWARD)
+            return false;
         if (!code_may_leave_at(&analysis->code, earlier.address))
             return code_may_leave_at(&analysis->code, jump->address);
+    }
     return false;
 }
 

@@ -42,6 +42,12 @@ TEST(a_jump_to_the_entry_after_an_epilogue_is_a_tail_call)
     assert_sites(&sample, SAMPLE_FUNCTION(&sample, "\x53\x5b\xeb\xfc"), "t");
 }
 
+TEST(a_restart_after_a_call_that_grows_the_stack_is_a_loop)
+{
+    SCOPED_SAMPLE struct sample sample = {.framed_address = SAMPLE_TEXT + 2};
+    assert_sites(&sample, SAMPLE_FUNCTION(&sample, "\x76\x01\x90\xff\xd0\xeb\xf9"), "il");
+}
+
 TEST(assembly_may_run_on_into_the_next_function_but_a_last_call_does_not)
 {
     SCOPED_SAMPLE struct sample sample = {0};
@@ -227,6 +233,7 @@ TEST(random_bytes_are_analysed_and_planned_without_harm)
 
 RUN_TESTS(cmocka_unit_test(every_kind_of_site_is_told_apart),
           cmocka_unit_test(a_jump_to_the_entry_after_an_epilogue_is_a_tail_call),
+          cmocka_unit_test(a_restart_after_a_call_that_grows_the_stack_is_a_loop),
           cmocka_unit_test(assembly_may_run_on_into_the_next_function_but_a_last_call_does_not),
           cmocka_unit_test(a_switch_is_no_site_and_its_cases_stay_targets),
           cmocka_unit_test(without_its_table_the_same_case_is_moved_over),
