@@ -18,14 +18,23 @@ void text_add_unsigned(struct text *text, uint64_t number)
     enum {
         EIGHT_DIGITS = 100000000
     };
-    bool is_long = number >= EIGHT_DIGITS;
-    if (is_long)
+    uint64_t digits;
+    /* All later text waits for the length, so it is not derived from the digits, which are slow. */
+    size_t length = 1 + (number >= 10);
+    if (number < 100) {
+        digits = number / 10 << 48 | number % 10 << 56;
+    } else if (number < EIGHT_DIGITS) {
+        digits = eight_digits(number);
+        length = 3 + (number >= 1000) + (number >= 10000) + (number >= 100000) +
+                 (number >= 1000000) + (number >= 10000000);
+    } else {
         text_add_unsigned(text, number / EIGHT_DIGITS);
-    uint64_t digits = eight_digits(is_long ? number % EIGHT_DIGITS : number);
-    size_t leading_zeros = is_long ? 0 : __builtin_ctzl(digits | 1ULL << 56) / 8;
-    digits = (digits | 0x3030303030303030) >> 8 * leading_zeros;
+        digits = eight_digits(number % EIGHT_DIGITS);
+        length = sizeof digits;
+    }
+    digits = (digits | 0x3030303030303030) >> 8 * (sizeof digits - length);
     memcpy(text_reserve(text, sizeof digits), &digits, sizeof digits);
-    text->length += sizeof digits - leading_zeros;
+    text->length += length;
 }
 
 void text_add_signed(struct text *text, int64_t number)
