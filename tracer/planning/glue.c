@@ -98,6 +98,10 @@ static const char *const sanitizer_namespaces[] = {
     "7__ubsan", "8__hwasan", "8__sancov", "11__sanitizer", "14__interception",
 };
 
+/* gcc's sanitizers bring their own libbacktrace and demangler. */
+static const char *const bundled_names[] = {"__asan_backtrace_*", "__asan_cplus_demangle*",
+                                            "__asan_java_demangle*", NULL};
+
 static const char *const interceptor_names[] = {"__interceptor_*", "___interceptor_*", NULL};
 
 /* Control reaches these by a return, or by a jump with more than an address on the stack. */
@@ -170,7 +174,8 @@ static struct span find_sanitizer(struct module *module, struct functions functi
     if (!module_find_symbol(module, "__sanitizer_set_report_path", &symbol))
         return span;
     ARRAY_EACH(function, &functions)
-        if (has_sanitizer_namespace(function) || find_name(interceptor_names, function))
+        if (has_sanitizer_namespace(function) || find_name(interceptor_names, function) ||
+            find_name(bundled_names, function))
             span = (struct span){span.start ?: function->entry, function->entry + 1};
     return span;
 }

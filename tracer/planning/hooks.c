@@ -91,11 +91,11 @@ static void add_start_hook(struct proposal *proposal, uint64_t entry)
 {
     struct program started = *proposal->program;
     started.is_starting = false;
-    const struct probes *probes =
-        &planner_select(proposal->planner, proposal->module, &started)->probes;
+    const struct selection *full = planner_select(proposal->planner, proposal->module, &started);
+    const struct probes *probes = &full->probes;
     for (size_t i = ARRAY_RANK(probes, entry - 1); i < ARRAY_RANK(probes, entry); i++)
         proposal_add(proposal, entry, RANK_MARK, NO_TARGET, probes->items[i]);
-    proposal->selection->has_calls = true;
+    proposal->selection->has_calls |= full->has_calls;
     add_hook(proposal, entry, STOP_STARTED);
 }
 

@@ -41,7 +41,7 @@ struct selection *selection_create(struct planner *planner, struct module_record
     ARRAY_APPEND(&selection->program.modules, program->modules.items, program->modules.count);
 
     bool is_waiting = program->is_starting && record->module == program->executable &&
-                      standing.is_own && planner->selects_all &&
+                      standing.is_own && !planner->options->probe.count &&
                       proposal_add_start_hooks(&proposal);
     if (!is_waiting) {
         proposal_add_functions(&proposal);
