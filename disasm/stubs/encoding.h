@@ -27,6 +27,7 @@ enum opcode {
     OPCODE_MOV_M_IMMEDIATE = 0xc7,
     OPCODE_SHIFT_BY_CL_GROUP = 0xd3,
     OPCODE_UNARY_GROUP = 0xf7,
+    OPCODE_PREFETCH_GROUP = 0x0f0d,
     OPCODE_MOVUPS_M_R = 0x0f11,
     OPCODE_SETCC = 0x0f90,
     OPCODE_STATE_GROUP = 0x0fae,
@@ -49,6 +50,7 @@ enum group_operation {
     GROUP_NOT = 2,
     GROUP_DIV = 6,
     GROUP_IDIV = 7,
+    GROUP_PREFETCHW = 1,
     GROUP_FXSAVE = 0,
     GROUP_RDFSBASE = 0,
 };

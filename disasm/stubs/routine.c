@@ -12,7 +12,8 @@
 #include <assert.h>
 
 enum {
-    ROUTINE_ALIGNMENT = 32
+    ROUTINE_ALIGNMENT = 32,
+    PREFETCH_DISTANCE = 512,
 };
 
 struct routine {
@@ -171,6 +172,8 @@ static void assemble_record_start(struct routine *routine)
     encode_load(assembler, 1, RCX, in(RCX));
     branch_if_rcx_is_zero(routine, routine->near_no_room, routine->no_room);
     encode_load(assembler, 8, builder->writer, in(RDX));
+    /* The reader's core has had the ring's lines since the last lap. Taking one back is slow. */
+    encode(assembler, OPCODE_PREFETCH_GROUP, 4, GROUP_PREFETCHW, at(RDX, PREFETCH_DISTANCE));
 
     add_row(routine, (struct routine_row){.frame = builder->frame, .cause = PROBE_CAUSE_CLOCK});
     ASSEMBLE(assembler, 0x0f, 0x31); /* rdtsc */
