@@ -20,20 +20,23 @@ func (counter *Counter) add(amount int) {
 }
 
 //go:noinline
-func fail() {
-	panic("no")
+func fail(index int) {
+	// Too large for the stack as it is, so the first call is restarted.
+	var room [4096]int
+	room[index] = 1
+	panic(room[index/2])
 }
 
 //go:noinline
-func guarded() {
+func guarded(index int) {
 	defer func() { recover() }()
-	fail()
+	fail(index)
 }
 
 func main() {
 	counter := new(Counter)
 	for i := 0; i < 100; i++ {
-		guarded()
+		guarded(i)
 		counter.add(i)
 	}
 }
