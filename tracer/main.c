@@ -46,7 +46,7 @@ static void report_failure(const struct invocation *invocation, bool is_named, s
         fprintf(stderr, "Try 'calltap %s --help'.\n", invocation->command->name);
 }
 
-static bool serve(struct invocation *invocation, enum request request, bool is_named,
+static bool serve(struct invocation *invocation, enum cli_request request, bool is_named,
                   struct error *error)
 {
     switch (request) {
@@ -96,7 +96,7 @@ int main(int argc, char **argv)
     SCOPED(invocation_deinit)
     struct invocation invocation = {.command = named ? named : command_named(DEFAULT_COMMAND)};
 
-    enum request request = REQUEST_RUN;
+    enum cli_request request = REQUEST_RUN;
     struct error error = {0};
     if (!invocation_parse(&invocation, argc - is_named, argv + is_named, &request, &error) ||
         !serve(&invocation, request, is_named, &error) || !flush_output(&error)) {

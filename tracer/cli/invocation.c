@@ -140,7 +140,7 @@ static bool check_operands(const struct invocation *invocation, struct error *er
 }
 
 bool invocation_parse(struct invocation *invocation, int count, char **arguments,
-                      enum request *request, struct error *error)
+                      enum cli_request *request, struct error *error)
 {
     const struct command *command = invocation->command;
     for (size_t i = 0; i < command_group_count(command); i++) {

@@ -3,7 +3,7 @@
 
 #include "tracer/cli/command.h"
 
-enum request {
+enum cli_request {
     REQUEST_RUN,
     REQUEST_HELP,
     REQUEST_VERSION,
@@ -14,6 +14,6 @@ enum request {
  * Parsing ends early at --help or --version.
  */
 MUST_CHECK bool invocation_parse(struct invocation *invocation, int count, char **arguments,
-                                 enum request *request, struct error *error);
+                                 enum cli_request *request, struct error *error);
 
 void invocation_deinit(struct invocation *invocation);
