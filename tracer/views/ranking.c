@@ -1,5 +1,7 @@
 #include "tracer/views/ranking.h"
 
+#include <assert.h>
+
 struct ranking_frame {
     uint64_t ordinal, callees_ns;
     bool is_call;
@@ -54,6 +56,7 @@ static void ranking_offer(struct ranking *ranking, struct ranked_call call)
 static void ranking_exit(struct ranking *ranking, struct ranking_frames *frames,
                          const struct label *label, uint64_t duration_ns)
 {
+    assert(frames->count);
     struct ranking_frame frame = frames->items[--frames->count];
     if (frames->count)
         ARRAY_LAST(frames).callees_ns += duration_ns;
@@ -80,7 +83,7 @@ static void ranking_take(struct ranking *ranking, struct labels *labels, struct 
                        (struct ranking_frame){.ordinal = ranking->enters++,
                                               .is_call = !(event->flags & EVENT_INHERITED)});
         } else if (event->kind == EVENT_EXIT) {
-            ranking_exit(ranking, &ranking->stacks.items[event->stack],
+            ranking_exit(ranking, TABLE_AT(&ranking->stacks, event->stack),
                          labels_get(labels, event->function), event->duration_ns);
         }
     }
