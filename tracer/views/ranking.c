@@ -56,7 +56,7 @@ static void ranking_offer(struct ranking *ranking, struct ranked_call call)
 static void ranking_exit(struct ranking *ranking, struct ranking_frames *frames,
                          const struct label *label, uint64_t duration_ns)
 {
-    assert(frames->count);
+    assert(frames->items && frames->count);
     struct ranking_frame frame = frames->items[--frames->count];
     if (frames->count)
         ARRAY_LAST(frames).callees_ns += duration_ns;
