@@ -1,7 +1,5 @@
 #include "tracer/views/ranking.h"
 
-#include <assert.h>
-
 struct ranking_frame {
     uint64_t ordinal, callees_ns;
     bool is_call;
@@ -38,7 +36,7 @@ static int ranked_call_compare(const void *left, const void *right)
 static void ranking_prune(struct ranking *ranking)
 {
     ARRAY_SORT(&ranking->calls, ranked_call_compare);
-    if (ranking->calls.count < ranking->count)
+    if (!ranking->calls.count || ranking->calls.count < ranking->count)
         return;
     ranking->calls.count = ranking->count;
     ranking->least_ns = ARRAY_LAST(&ranking->calls).duration_ns + 1;
@@ -56,7 +54,6 @@ static void ranking_offer(struct ranking *ranking, struct ranked_call call)
 static void ranking_exit(struct ranking *ranking, struct ranking_frames *frames,
                          const struct label *label, uint64_t duration_ns)
 {
-    assert(frames->items && frames->count);
     struct ranking_frame frame = frames->items[--frames->count];
     if (frames->count)
         ARRAY_LAST(frames).callees_ns += duration_ns;
