@@ -84,7 +84,7 @@ class TraceFile(TestCase):
         contents = bytearray(self.trace.read_bytes())
         contents[len(contents) // 2] ^= 1
         self.trace.write_bytes(contents)
-        self.assertRegex(self.assert_steps_are_a_prefix(1), "(damaged|cut short) at byte")
+        self.assertIn("damaged at byte", self.assert_steps_are_a_prefix(1))
 
     def test_a_full_disk_is_an_error_and_leaves_a_readable_trace(self) -> None:
         def limit_files() -> None:

@@ -208,9 +208,8 @@ static bool thread_resumes_stack(struct recorded_thread *thread, uint64_t positi
         break;
     }
     const struct call_stack *stack = find_stack(thread, position);
-    if (stack && would_skip_frames(stack, position) && !call_stack_has_frame_at(stack, position))
-        return false;
-    return thread_locate(thread, position);
+    return stack && (!would_skip_frames(stack, position) || call_stack_has_frame_at(stack, position)) &&
+           thread_locate(thread, position);
 }
 
 enum arrival thread_locate_call(struct recorded_thread *thread, uint64_t position)

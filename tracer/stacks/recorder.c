@@ -55,7 +55,7 @@ static void thread_announce(struct recorded_thread *thread)
 static struct recorded_process *process_for(struct recorder *recorder,
                                             const struct thread_birth *birth)
 {
-    if (birth->origin == ORIGIN_SIBLING)
+    if (birth->relative && birth->origin == ORIGIN_SIBLING)
         return birth->relative->process;
 
     struct recorded_process *process = NEW(struct recorded_process);

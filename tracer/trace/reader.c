@@ -87,6 +87,10 @@ static void reader_note_damage(struct trace_reader *reader, enum source_state st
 {
     const char *name = reader->name;
     const char *reason = strerror(errno);
+    /* In a finished file, a section that runs past the end has a damaged size. */
+    if (state == SOURCE_CUT && source_find_index(&reader->source, &(uint64_t){0}))
+        state = SOURCE_DAMAGED;
+
     free(reader->damage);
     reader->is_corrupt = state != SOURCE_CUT;
     if (state == SOURCE_CUT)
@@ -183,13 +187,8 @@ static bool reader_load_index(struct trace_reader *reader, struct source *source
 {
     struct section_header header;
     struct bytes body;
-    source->position = source->size - sizeof(struct end_section);
-    if (source_read_header(source, &header) != SOURCE_GOOD || header.kind != SECTION_END ||
-        source_read_body(source, &header, &body) != SOURCE_GOOD || body.size != sizeof(uint64_t))
-        return false;
-
-    memcpy(&source->position, body.data, body.size);
-    if (source_read_header(source, &header) != SOURCE_GOOD || header.kind != SECTION_INDEX ||
+    if (!source_find_index(source, &source->position) ||
+        source_read_header(source, &header) != SOURCE_GOOD || header.kind != SECTION_INDEX ||
         source_read_body(source, &header, &body) != SOURCE_GOOD ||
         !index_decode(body, &reader->outline, &reader->catalog.catalog.run, &source->position))
         return false;

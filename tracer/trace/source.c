@@ -6,6 +6,11 @@
 
 static enum source_state source_read(struct source *source, void *out, size_t size)
 {
+    /* A file that is still being recorded is read as it was when it was opened. */
+    bool is_short = source->size && source->position + size > source->size;
+    if (is_short)
+        size = source->size - LESSER(source->position, source->size);
+
     for (size_t done = 0; done < size;) {
         uint8_t *next = (uint8_t *)out + done;
         ssize_t count = source->size ? pread(source->fd, next, size - done, source->position)
@@ -21,7 +26,7 @@ static enum source_state source_read(struct source *source, void *out, size_t si
             return SOURCE_UNREADABLE;
         }
     }
-    return SOURCE_GOOD;
+    return is_short ? SOURCE_CUT : SOURCE_GOOD;
 }
 
 bool source_init(struct source *source, int fd, const char *name, struct error *error)
@@ -76,4 +81,15 @@ enum source_state source_read_body(struct source *source, const struct section_h
     bool is_sound = section_is_intact(header, stored) &&
                     (!body || unpacker_open(&source->unpacker, header, stored, body));
     return is_sound ? SOURCE_GOOD : SOURCE_DAMAGED;
+}
+
+bool source_find_index(const struct source *source, uint64_t *offset)
+{
+    struct end_section end;
+    if (source->size < sizeof(end) ||
+        pread(source->fd, &end, sizeof(end), source->size - sizeof(end)) != sizeof(end))
+        return false;
+    *offset = end.index_offset;
+    return end.header.kind == SECTION_END && end.header.stored_size == sizeof(end.index_offset) &&
+           section_is_intact(&end.header, (const uint8_t *)&end.index_offset);
 }

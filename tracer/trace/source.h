@@ -33,3 +33,6 @@ enum source_state source_read_header(struct source *source, struct section_heade
 /* `body` lasts until the next one is read. If it is NULL, the section is only checked. */
 enum source_state source_read_body(struct source *source, const struct section_header *header,
                                    struct bytes *body);
+
+/* False unless it is a file that ends as a finished one does. */
+bool source_find_index(const struct source *source, uint64_t *offset);

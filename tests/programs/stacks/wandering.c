@@ -5,7 +5,12 @@
 
 #define KEEP __attribute__((noinline, noipa))
 
-enum { COROUTINES = 8, THREADS = 4, TURNS = 500, STACK_SIZE = 32 << 10 };
+enum {
+    COROUTINES = 8,
+    THREADS = 4,
+    TURNS = 500,
+    STACK_SIZE = 32 << 10
+};
 
 static struct coroutine {
     pthread_mutex_t lock;

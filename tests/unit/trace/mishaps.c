@@ -11,7 +11,7 @@ static struct buffer contents_of(int fd)
 {
     struct buffer contents = {0};
     size_t size = lseek(fd, 0, SEEK_END);
-    ARRAY_RESERVE(&contents, size);
+    ARRAY_RESERVE(&contents, size + CHANGES_SLACK);
     contents.count = pread(fd, contents.items, size, 0);
     return contents;
 }
@@ -60,6 +60,8 @@ TEST(a_changed_byte_is_always_noticed)
         SCOPED_TRACE_READER struct trace_reader *reader = reader_of(changed);
         assert_reads_from(reader, stream, 0);
         assert_non_null(trace_reader_damage(reader));
+        assert_true(trace_reader_is_corrupt(reader) ||
+                    at >= contents.count - sizeof(struct end_section));
         contents.items[at] ^= 1 << at % 8;
     }
     stream_destroy(stream);
@@ -68,22 +70,27 @@ TEST(a_changed_byte_is_always_noticed)
 typedef void section_editor(struct packer *packer, enum section_kind kind, struct buffer *body,
                             uint64_t *seed);
 
-/* A copy of an uncompressed trace, with each section edited and its checksum made right. */
+/* An uncompressed copy of a trace, with each section edited and its checksum made right. */
 static int rewrite(const struct buffer *contents, section_editor *edit, uint64_t seed)
 {
     struct packer packer = {0};
+    struct unpacker unpacker = {0};
     packer_add_file_header(&packer);
     for (size_t at = sizeof(struct file_header); at < contents->count;) {
         struct section_header header;
         memcpy(&header, contents->items + at, sizeof(header));
         SCOPED_ARRAY struct buffer body = {0};
-        ARRAY_APPEND(&body, contents->items + at + sizeof(header), header.size);
+        struct bytes unpacked;
+        assert_true(
+            unpacker_open(&unpacker, &header, contents->items + at + sizeof(header), &unpacked));
+        ARRAY_APPEND(&body, unpacked.data, unpacked.size);
         edit(&packer, header.kind, &body, &seed);
         packer_add(&packer, header.kind, buffer_bytes(&body));
-        at += sizeof(header) + header.size;
+        at += sizeof(header) + header.stored_size;
     }
     int fd = file_of(buffer_bytes(&packer.out));
     packer_deinit(&packer);
+    unpacker_deinit(&unpacker);
     return fd;
 }
 
@@ -116,9 +123,12 @@ static void assert_stream_is_sound(struct trace_reader *reader)
 TEST(nonsense_under_right_checksums_still_reads_as_nested_calls)
 {
     struct stream *stream = stream_create(3, 200);
-    SCOPED_FD int fd = stream_write(stream, (struct trace_writer_options){.mode = TRACE_TO_PIPE});
-    SCOPED_ARRAY struct buffer contents = contents_of(fd);
+    SCOPED_FD int piped =
+        stream_write(stream, (struct trace_writer_options){.mode = TRACE_TO_PIPE});
+    SCOPED_FD int filed =
+        stream_write(stream, (struct trace_writer_options){.mode = TRACE_TO_FILE});
     for (uint64_t seed = 0; seed < 2000; seed++) {
+        SCOPED_ARRAY struct buffer contents = contents_of(seed % 2 ? piped : filed);
         SCOPED_FD int garbled = rewrite(&contents, garble, seed);
         SCOPED_TRACE_READER struct trace_reader *reader = reader_of(garbled);
         assert_stream_is_sound(reader);
