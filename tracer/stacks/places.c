@@ -208,7 +208,8 @@ static bool thread_resumes_stack(struct recorded_thread *thread, uint64_t positi
         break;
     }
     const struct call_stack *stack = find_stack(thread, position);
-    return stack && (!would_skip_frames(stack, position) || call_stack_has_frame_at(stack, position)) &&
+    return stack &&
+           (!would_skip_frames(stack, position) || call_stack_has_frame_at(stack, position)) &&
            thread_locate(thread, position);
 }
 
