@@ -100,23 +100,12 @@ struct function_sites analysis_sites(struct analysis *analysis, const struct fun
     return survey_of(analysis, function)->sites;
 }
 
-static void sweep_function_at(struct analysis *analysis, uint64_t file_address)
+bool analysis_is_instruction(struct analysis *analysis, uint64_t file_address)
 {
     const struct function *function = survey_function_at(analysis, file_address);
     if (function)
         survey_sweep(analysis, function);
-}
-
-bool analysis_is_instruction(struct analysis *analysis, uint64_t file_address)
-{
-    sweep_function_at(analysis, file_address);
     return survey_marks(analysis, file_address) & MARK_START;
-}
-
-bool analysis_is_return_site(struct analysis *analysis, uint64_t file_address)
-{
-    sweep_function_at(analysis, file_address - 1);
-    return survey_marks(analysis, file_address) & MARK_RETURN_SITE;
 }
 
 bool analysis_decode(const struct analysis *analysis, uint64_t file_address,

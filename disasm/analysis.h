@@ -55,9 +55,6 @@ struct function_sites analysis_sites(struct analysis *analysis, const struct fun
 /* Whether an instruction starts here, in a function that has no problem. */
 bool analysis_is_instruction(struct analysis *analysis, uint64_t file_address);
 
-/* Whether a call ends here, in such a function: a test for a word that may be a return address. */
-bool analysis_is_return_site(struct analysis *analysis, uint64_t file_address);
-
 /* Decodes whatever is at this address. */
 MUST_CHECK bool analysis_decode(const struct analysis *analysis, uint64_t file_address,
                                 struct instruction *instruction);

@@ -167,6 +167,7 @@ struct plan *plan_create(struct analysis *analysis, const struct plan_request *r
         .states = memory_allocate(text_size + sizeof(uint64_t), 1),
         .touched_pages = memory_allocate(text_size / PAGE_BYTES + 1, sizeof(bool)),
     };
+    /* A trap covers no neighbour, so it is enough that its own function is swept. */
     if (request->traps_only || request->room)
         for (size_t i = 0; i < count; i++)
             analysis_is_instruction(analysis, request->probes[i].file_address);

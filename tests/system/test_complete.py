@@ -99,5 +99,9 @@ class CompleteTest(TestCase):
         self.assertGreater(self.record_whole(program, 5000, options=("-m", "*")), 100_000)
         self.assertGreater(self.calls_by_function("libc.so.6")["malloc"], 1000)
 
+    def test_a_cpp_program_that_is_packed_for_size_runs_whole(self) -> None:
+        program = build(WORKLOADS / "concordance.cpp", "clang++ -std=c++17 -Oz -g")
+        self.assertGreater(self.record_whole(program, 1000), 1_000_000)
+
     def test_a_rust_program_runs_whole(self) -> None:
         self.assertGreater(self.record_whole(build(WORKLOADS / "ranking.rs"), 5000), 50_000)

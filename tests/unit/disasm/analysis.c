@@ -60,8 +60,6 @@ TEST(assembly_may_run_on_into_the_next_function_but_a_last_call_does_not)
     assert_sites(&sample, next, "iii");
     const struct site *calls = analysis_sites(sample.analysis, next).items;
     assert_true(calls[0].may_return && !calls[1].may_return && !calls[2].may_return);
-    assert_true(analysis_is_return_site(sample.analysis, next->entry + 2));
-    assert_false(analysis_is_return_site(sample.analysis, next->entry + 3));
 }
 
 static void add_offsets(struct sample *sample, uint64_t base, const uint64_t *targets, size_t count)
