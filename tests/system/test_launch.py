@@ -159,6 +159,11 @@ class JobControl(ProcessTestCase):
         self.assertEqual(finish(tracer, "").status, 0)
         self.assertEqual(calls_of(self.events(), "work"), 1)
 
+    def test_a_static_program_with_no_start_hook_has_its_trace_at_once(self) -> None:
+        program = build("oddities.c", "gcc -O2 -static -s")
+        self.serve(CALLTAP, "record", program, "waits")
+        wait_for((self.folder / "calltap.data").exists, "the trace to get its name")
+
     def test_after_kill_9_the_program_runs_on(self) -> None:
         tracer = self.serve(CALLTAP, "record", "--engine", "trap", oddities(), "waits")
         program = children_of(children_of(tracer.pid)[0])[0]

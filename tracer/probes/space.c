@@ -192,10 +192,19 @@ static void space_find_errno(struct space *space)
     }
 }
 
-static bool space_has_loader_hook(const struct space *space)
+/* Whether a hook will tell us when the present stage is over. */
+static bool space_can_await_stage(const struct space *space)
 {
-    const struct image *loader = space_image_at(space, space->loader_address);
-    return loader && loader->selection && !selection_is_empty(loader->selection);
+    uint32_t reason = space->stage == STAGE_LOADING ? STOP_LOADER : STOP_STARTED;
+    ARRAY_EACH(image, &space->images) {
+        if (!(*image)->selection)
+            continue;
+        ARRAY_EACH(probe, selection_probes((*image)->selection)) {
+            if (probe->kind == PROBE_STOP && probe->event == reason)
+                return true;
+        }
+    }
+    return false;
 }
 
 void space_refresh(struct space *space, pid_t tid)
@@ -204,7 +213,7 @@ void space_refresh(struct space *space, pid_t tid)
         return;
     space_add_loaded(space, tid);
     space_select(space);
-    if (space->stage == STAGE_LOADING && !space_has_loader_hook(space)) {
+    if (space->stage != STAGE_RUNNING && !space_can_await_stage(space)) {
         space->stage = STAGE_RUNNING;
         space_select(space);
     }
