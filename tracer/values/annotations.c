@@ -82,13 +82,16 @@ static void show_character(struct sketch *sketch, struct parameter subject)
     sketch_close_either(sketch, is_byte);
 }
 
-/* The next parameter counts its bytes, or the next two multiply to that count. */
+/* The next integer counts its bytes, or the next two multiply to that count. */
 static void show_counted(struct sketch *sketch, struct parameter subject)
 {
     push(sketch, subject.variable);
     struct section unless_null = sketch_open_either(sketch);
     push(sketch, subject.variable);
-    push(sketch, subject.variable + 1);
+    const struct variable *length = subject.variable + 1;
+    while (is_annotated(length->type, "$counted"))
+        length++;
+    push(sketch, length);
     if (is_annotated(subject.variable->type, "$records")) {
         push(sketch, subject.variable + 2);
         steps_add(&sketch->steps, STEP_MULTIPLY, NUMBER_UNSIGNED);
@@ -259,7 +262,9 @@ static char *check_parameter(struct members parameters, size_t index, bool is_va
         return problem;
     if (annotation->show == show_format && (!is_variadic || index + 1 != parameters.count))
         return string_copy("$format is for the parameter before the '...'");
-    for (size_t i = 0; i <= annotation->before + annotation->after; i++) {
+    bool shares_length = is_annotated(type, "$counted") && index + 1 < parameters.count &&
+                         is_annotated(parameters.items[index + 1].type, "$counted");
+    for (size_t i = 0; !shares_length && i <= annotation->before + annotation->after; i++) {
         size_t other = index + i - annotation->before;
         if (other != index &&
             (other >= parameters.count || !is_integer(parameters.items[other].type)))

@@ -302,6 +302,9 @@ void shape_sequence(struct sketch *sketch, const struct type *element, const cha
     steps_add_sized(steps, STEP_EMIT, 8);
     sketch->room -= LESSER(sketch->room, 8);
 
+    /* It may well be empty when the time comes, so the members after it keep half of the leaves. */
+    size_t kept = sketch->is_in_struct ? sketch->leaves_left / 2 : 0;
+    sketch->leaves_left -= kept;
     SCOPED_ARRAY struct addresses skips = {0};
     struct list list = list_open(sketch, brackets[0], LIST_LENGTH_IN_PAYLOAD);
     while (can_show(element) && list_has_room(sketch, &list)) {
@@ -312,6 +315,7 @@ void shape_sequence(struct sketch *sketch, const struct type *element, const cha
     }
     ARRAY_EACH(skip, &skips)
         steps_close(steps, *skip);
+    sketch->leaves_left += kept;
     sketch_text(sketch, brackets + 1);
     sketch_close_guard(sketch, guard);
     sketch_drop(sketch);
@@ -332,7 +336,8 @@ void shape_members(struct sketch *sketch, const struct type *type, struct place 
                    bool is_tuple)
 {
     struct members members = type_members(type);
-    bool was_in_union = sketch->is_in_union;
+    bool was_in_union = sketch->is_in_union, was_in_struct = sketch->is_in_struct;
+    sketch->is_in_struct |= members.count > 1;
     sketch->is_in_union |= type->kind == TYPE_UNION;
     sketch_text(sketch, is_tuple ? "(" : "{");
     const char *separator = "";
@@ -360,6 +365,7 @@ void shape_members(struct sketch *sketch, const struct type *type, struct place 
     }
     sketch_text(sketch, is_tuple ? ")" : "}");
     sketch->is_in_union = was_in_union;
+    sketch->is_in_struct = was_in_struct;
 }
 
 static bool place_has_nothing(struct place place, uint64_t size)

@@ -131,6 +131,24 @@ static bool shape_vector(struct sketch *sketch, const struct type *type, struct 
     return true;
 }
 
+/* Types that only add a promise to the one value that they hold. */
+static bool shape_wrapper(struct sketch *sketch, const struct type *type, struct place place)
+{
+    static const char *const starts[] = {
+        "core::ptr::non_null::", "core::ptr::unique::",  "core::cell::UnsafeCell<",
+        "core::cell::Cell<",     "core::num::nonzero::", "core::num::niche_types::"};
+    struct members members = type_members(type);
+    if (members.count == 0 || members.items->type->size != type->size)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (starts_with(type_qualified_name(type), starts[i])) {
+            shape_value(sketch, members.items->type, place);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool shape_rust(struct sketch *sketch, const struct type *type, struct place place)
 {
     struct variants variants = type_variants(type);
@@ -142,6 +160,8 @@ bool shape_rust(struct sketch *sketch, const struct type *type, struct place pla
         return false;
     if (!sketch->is_in_union &&
         (shape_slice(sketch, type, place) || shape_vector(sketch, type, place)))
+        return true;
+    if (shape_wrapper(sketch, type, place))
         return true;
     if (!is_tuple(type) && *type->name != '(')
         return false;

@@ -27,6 +27,7 @@ struct sketch {
     size_t text_end, text_length_at; /* of the last MARK_TEXT, which may grow */
     unsigned depth;                  /* words on the recipe's stack */
     unsigned nesting, references, derefs;
+    bool is_in_struct;
     bool is_in_union; /* so a pointer may be none, and is not followed */
     size_t leaves_left, room, last_step;
 };
