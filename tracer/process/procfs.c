@@ -82,6 +82,8 @@ bool procfs_status(pid_t tid, struct thread_status *status)
     status->seccomp_mode = status_number(&text, "\nSeccomp:", 10);
     status->seccomp_filters = status_number(&text, "\nSeccomp_filters:", 10);
     status->has_no_new_privileges = status_number(&text, "\nNoNewPrivs:", 10);
+    status->has_shadow_stack =
+        strncmp(status_field(&text, "\nx86_Thread_features:\t"), "shstk", strlen("shstk")) == 0;
     status->locks_memory = status_number(&text, "\nVmLck:", 10);
     return true;
 }

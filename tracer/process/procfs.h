@@ -22,7 +22,7 @@ struct thread_status {
     /* Sets of signals: see `signal_bit`. */
     uint64_t ignored, caught;
     unsigned seccomp_mode, seccomp_filters;
-    bool has_no_new_privileges, locks_memory;
+    bool has_no_new_privileges, locks_memory, has_shadow_stack;
 };
 
 static inline uint64_t signal_bit(int signal)

@@ -157,6 +157,8 @@ static void space_finish_attach(struct session *session, struct space *space)
         return;
     }
     session_refresh(session, space, space_stopped_task(space)->thread.tid);
+    if (space->hold != HOLD_TO_ATTACH)
+        return;
     space_update(space);
     space_inherit_frames(space);
     space->hold = HOLD_TO_UPDATE;

@@ -3,12 +3,23 @@
 
 #include "tracer/probes/drive.h"
 
+/* Emulating a call or a return would put the processor's copy of the stack out of step. */
+static bool space_check_stack(const struct space *space, pid_t tid, struct error *error)
+{
+    struct thread_status status;
+    return !procfs_status(tid, &status) || !status.has_shadow_stack ||
+           error_set(error,
+                     "%s has a hardware shadow stack, which probes would break; start it with "
+                     "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
+                     space_name(space));
+}
+
 void session_refresh(struct session *session, struct space *space, pid_t tid)
 {
     space_refresh(space, tid);
     OBSERVE(session, loaded, space);
     struct error error;
-    if (!planner_check(session->tracing.planner, &error))
+    if (!planner_check(session->tracing.planner, &error) || !space_check_stack(space, tid, &error))
         session_fail(session, &error);
 }
 
