@@ -10,7 +10,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from support import CALLTAP, TestCase, build, call_tree, finish, parse_jsonl, run, wait_for
+from support import CALLTAP, ROOT, TestCase, build, call_tree, finish, parse_jsonl, run, wait_for
 
 STEPS = "stacks/steps.c"
 
@@ -34,6 +34,22 @@ class TraceFile(TestCase):
         self.assertEqual(sum(event["event"] == "exit" for event in events), len(enters))
         self.assertEqual((events[-1]["function"], events[-1]["how"]), ("main", "unfinished"))
         return result.stderr
+
+    def test_a_trace_of_the_first_release_still_reads(self) -> None:
+        sample = ROOT / "tests" / "samples" / "version1.data"
+        self.assertEqual(
+            call_tree(self.events(sample), values=True),
+            "main() = 0\n"
+            "  scale(v = {x = 1.5, y = -2}, by = 2) = {x = 3, y = -4}\n"
+            "  greet(name = \"world\", how = LOUD, mark = '!') = true\n"
+            '    printf("%s %d%c\\n", "world", 1, \'!\') = 9\n'
+            '  count(text = "text", list = {1, 2, 3}) = 7\n'
+            '  open("missing", O_RDONLY|O_CLOEXEC) = -1 ENOENT (No such file or directory)\n'
+            "  apply(function = &fail, code = 7) [unwound]\n"
+            "    fail(code = 7) [unwound]\n"
+            "main() [unfinished]\n",
+        )
+        self.assertEqual(self.json("info", sample)["calls"], 8)
 
     def test_a_trace_is_private_and_the_last_one_is_kept(self) -> None:
         self.record_steps(0, 1)
@@ -135,6 +151,27 @@ class Stacks(TestCase):
                 ("suspend", 1, "unfinished"): 8,
             },
         )
+
+    def test_coroutines_that_switch_by_their_own_assembly_have_their_own_stacks(self) -> None:
+        program = build("stacks/own_switch.c")
+        for options, depth in ((("-U", "transfer"), 2), ((), 3)):
+            events = self.record("--no-libcalls", *options, program)
+            exits = [event for event in events if event["event"] == "exit"]
+            self.assertEqual(max(event["depth"] for event in exits), depth - 1)
+            self.assertEqual(
+                Counter(
+                    (event["function"], event["depth"], event["how"])
+                    for event in exits
+                    if event["function"] != "transfer"
+                ),
+                {
+                    ("main", 0, "return"): 1,
+                    ("resume", 1, "return"): 30,
+                    ("wander", 0, "unfinished"): 3,
+                    ("suspend", 1, "return"): 27,
+                    ("suspend", 1, "unfinished"): 3,
+                },
+            )
 
     def test_a_handler_on_a_stack_in_mains_frame_may_return_or_jump(self) -> None:
         for engine in ("auto", "trap"):

@@ -41,6 +41,11 @@ struct frame {
     uint64_t stopped_before_ns;
 };
 
+static inline bool frame_may_be_gone(const struct frame *frame)
+{
+    return frame->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED);
+}
+
 enum stack_kind {
     STACK_HOME,      /* a thread's own */
     STACK_COROUTINE, /* known by where it lies */

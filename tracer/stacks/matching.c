@@ -93,7 +93,7 @@ static uint32_t make_way_for_call(struct recorded_thread *thread, uint64_t posit
 {
     const struct call_stack *stack = thread->stack;
     if (skip_frames_below(thread, position) ||
-        call_stack_top(stack)->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED))
+        frame_may_be_gone(call_stack_top(stack)))
         skip_frames_below(thread, position + 1);
     if (!top_is_at(stack, position))
         return 0;
@@ -168,7 +168,7 @@ static bool match_return(struct recorded_thread *thread, const struct sighting *
     const struct frame *top = call_stack_top(thread->stack);
     if (sighting->role.role == ROLE_RETURN && top->function != sighting->role.function &&
         !(top->flags & FRAME_IN_PIECE) &&
-        (has_skipped || top->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED)))
+        (has_skipped || frame_may_be_gone(top)))
         skip_frames_below(thread, sighting->position + 1);
     else
         return_from_top(thread, sighting);
@@ -181,7 +181,13 @@ static void match_landing(struct recorded_thread *thread, struct sighting *sight
     bool ends_call = sighting->role.function != NO_FUNCTION;
     if (!ends_call && payload_stack_pointer(sighting))
         sighting->position = payload_stack_pointer(sighting) + sighting->bias;
-    if (!locate(thread, sighting)) {
+
+    /* The landing may lie above every frame that we know; wherever it is, it settles the doubt. */
+    struct call_stack *left = thread->stack;
+    call_stack_flag_chain(left, FRAME_DOUBTFUL, true);
+    bool is_located = locate(thread, sighting);
+    call_stack_flag_chain(left, FRAME_DOUBTFUL, false);
+    if (!is_located) {
         thread->whereabouts = WHEREABOUTS_ADRIFT;
         return;
     }

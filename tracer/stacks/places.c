@@ -136,7 +136,10 @@ static struct call_stack *find_stack(const struct recorded_thread *thread, uint6
         return home;
 
     uint64_t reach = is_known ? stack_reach(thread, home) : REACH_AFTER_SWITCH;
-    return call_stack_spans(home, position, reach, reach) ? home : NULL;
+
+    /* What was mapped just before a thread began lies just above its stack. */
+    bool may_rise = !call_stack_depth(home) || frame_may_be_gone(call_stack_top(home));
+    return call_stack_spans(home, position, reach, may_rise ? reach : 0) ? home : NULL;
 }
 
 static void thread_leave_detours(struct recorded_thread *thread, uint64_t position)
@@ -179,8 +182,7 @@ bool thread_is_on_alternate_stack(const struct recorded_thread *thread, uint64_t
     if (!thread->is_signalled || !call_stack_depth(stack) || stack->kind == STACK_GOROUTINE)
         return false;
     const struct call_stack *found = find_stack(thread, position);
-    return !found || (would_skip_frames(found, position) &&
-                      !(call_stack_top(found)->flags & (FRAME_DOUBTFUL | FRAME_UNWATCHED)));
+    return !found || (would_skip_frames(found, position) && !frame_may_be_gone(call_stack_top(found)));
 }
 
 /* A coroutine that never ended has given its memory to the new one. */

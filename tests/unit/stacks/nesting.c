@@ -229,6 +229,13 @@ TEST(a_coroutine_nests_on_its_own_stack_with_or_without_marks)
                  expected);
 }
 
+TEST(above_the_outermost_frame_lies_another_stack_unless_it_was_unwound)
+{
+    assert_nests("+m9000 +r8f00 -t1c000 +p1c008 -r8f00 -m9000", "m{ r{ 1:p{ } } 1:}x");
+    assert_nests("+m9000 +r8f00 !*8e00 +p1c008 -p1c008", "m{ r{ }u }u p{ }");
+    assert_nests("+m9000 +r8f00 _*8e00,1c010 +p1c008 -p1c008", "m{ r{ }u }u p{ }");
+}
+
 TEST(coroutines_may_be_neighbours_in_their_callers_frame)
 {
     assert_nests("+m19000 ~*8000,18000 +a18000 ~*17f00,16000 +b16000 ~*15f00,17f08 +c17f00 -c17f00 "
@@ -382,7 +389,8 @@ RUN_TESTS(
     cmocka_unit_test(an_untraced_handler_on_an_alternate_stack_may_call_twice),
     cmocka_unit_test(a_longjmp_out_of_a_handler_unwinds_both_stacks),
     cmocka_unit_test(a_coroutine_nests_on_its_own_stack_with_or_without_marks),
-    cmocka_unit_test(coroutines_may_be_neighbours_in_their_callers_frame),
+    cmocka_unit_test(above_the_outermost_frame_lies_another_stack_unless_it_was_unwound),
+cmocka_unit_test(coroutines_may_be_neighbours_in_their_callers_frame),
     cmocka_unit_test(a_coroutine_whose_memory_is_used_again_is_unfinished),
     cmocka_unit_test(a_goroutine_keeps_its_calls_when_its_stack_and_its_thread_change),
     cmocka_unit_test(a_goroutines_landing_is_measured_from_the_end_of_its_stack),
