@@ -92,8 +92,7 @@ static void refuse_call(struct recorded_thread *thread)
 static uint32_t make_way_for_call(struct recorded_thread *thread, uint64_t position)
 {
     const struct call_stack *stack = thread->stack;
-    if (skip_frames_below(thread, position) ||
-        frame_may_be_gone(call_stack_top(stack)))
+    if (skip_frames_below(thread, position) || frame_may_be_gone(call_stack_top(stack)))
         skip_frames_below(thread, position + 1);
     if (!top_is_at(stack, position))
         return 0;
@@ -167,8 +166,7 @@ static bool match_return(struct recorded_thread *thread, const struct sighting *
      */
     const struct frame *top = call_stack_top(thread->stack);
     if (sighting->role.role == ROLE_RETURN && top->function != sighting->role.function &&
-        !(top->flags & FRAME_IN_PIECE) &&
-        (has_skipped || frame_may_be_gone(top)))
+        !(top->flags & FRAME_IN_PIECE) && (has_skipped || frame_may_be_gone(top)))
         skip_frames_below(thread, sighting->position + 1);
     else
         return_from_top(thread, sighting);

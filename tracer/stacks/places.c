@@ -182,7 +182,8 @@ bool thread_is_on_alternate_stack(const struct recorded_thread *thread, uint64_t
     if (!thread->is_signalled || !call_stack_depth(stack) || stack->kind == STACK_GOROUTINE)
         return false;
     const struct call_stack *found = find_stack(thread, position);
-    return !found || (would_skip_frames(found, position) && !frame_may_be_gone(call_stack_top(found)));
+    return !found ||
+           (would_skip_frames(found, position) && !frame_may_be_gone(call_stack_top(found)));
 }
 
 /* A coroutine that never ended has given its memory to the new one. */

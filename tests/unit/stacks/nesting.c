@@ -390,7 +390,7 @@ RUN_TESTS(
     cmocka_unit_test(a_longjmp_out_of_a_handler_unwinds_both_stacks),
     cmocka_unit_test(a_coroutine_nests_on_its_own_stack_with_or_without_marks),
     cmocka_unit_test(above_the_outermost_frame_lies_another_stack_unless_it_was_unwound),
-cmocka_unit_test(coroutines_may_be_neighbours_in_their_callers_frame),
+    cmocka_unit_test(coroutines_may_be_neighbours_in_their_callers_frame),
     cmocka_unit_test(a_coroutine_whose_memory_is_used_again_is_unfinished),
     cmocka_unit_test(a_goroutine_keeps_its_calls_when_its_stack_and_its_thread_change),
     cmocka_unit_test(a_goroutines_landing_is_measured_from_the_end_of_its_stack),
