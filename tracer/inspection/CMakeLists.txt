@@ -1,0 +1,1 @@
+calltap_folder(inspection USES probes values)
