@@ -23,7 +23,7 @@ bool module_line_at(struct module *module, uint64_t file_address, struct line *l
     struct unit *unit = unit_at(module, file_address);
     struct line_rows rows = unit ? unit_rows(module, unit) : (struct line_rows){0};
     size_t rank = ARRAY_RANK(&rows, file_address);
-    if (!rank || rows.items[rank - 1].is_end)
+    if (!unit || !rank || rows.items[rank - 1].is_end)
         return false;
 
     const struct line_row *last = &rows.items[rank - 1], *row = last;
@@ -140,18 +140,9 @@ uint64_t function_after_prologue(struct module *module, const struct function *f
         if (line->is_prologue_end)
             return line->span.start;
 
-    /* gcc marks no end, but begins a second row there. The stack protector's row repeats the line.
-     */
-    const struct line *second = NULL;
+    /* gcc marks no end, but begins a second row there. */
     ARRAY_EACH(line, &lines)
-        if (!second && line->is_statement && line->place.line && line->span.start > function->entry)
-            second = line;
-    if (!second)
-        return function->entry;
-    struct bytes code = module_bytes_at(module, second->span.start);
-    bool is_protector =
-        code.size >= 9 && memcmp(code.data, "\x64\x48\x8b\x04\x25\x28\0\0\0", 9) == 0;
-    return is_protector && span_holds(function->spans.items[0], second->span.end)
-               ? second->span.end
-               : second->span.start;
+        if (line->is_statement && line->place.line && line->span.start > function->entry)
+            return line->span.start;
+    return function->entry;
 }

@@ -28,9 +28,12 @@ enum convention {
 static bool is_clone(const char *linkage_name)
 {
     const char *suffix = strchrnul(linkage_name, '.');
-    return strstr(suffix, ".isra") || strstr(suffix, ".constprop") || strstr(suffix, ".part") ||
-           strstr(suffix, ".clone") || strstr(suffix, ".specialized") || strstr(suffix, ".arg") ||
-           strstr(suffix, ".cold") || starts_with(linkage_name, "_ZGV");
+    static const char *const marks[] = {".isra",        ".constprop", ".part", ".clone",
+                                        ".specialized", ".arg",       ".cold"};
+    for (size_t i = 0; *suffix && i < COUNT_OF(marks); i++)
+        if (strstr(suffix, marks[i]))
+            return true;
+    return starts_with(linkage_name, "_ZGV"); /* a vector variant */
 }
 
 static enum convention convention_of(struct module *module, const struct function *function,

@@ -78,21 +78,48 @@ static const struct scope *function_scope(struct module *module, const struct fu
                                             .function = function});
 }
 
-/* The block or inlined instance directly inside `parent` that holds the address. */
-static Dwarf_Die inner_at(Dwarf_Die *parent, uint64_t file_address, int depth)
+/* The way down from an entry to the innermost block or inlined instance that holds an address. */
+struct descent {
+    struct dies path;
+    size_t confirmed; /* how much of the path is known to lead there */
+    uint64_t file_address;
+};
+
+static enum walk_choice descend(Dwarf_Die *die, size_t depth, void *context)
 {
-    DIE_EACH_CHILD(child, parent) {
-        int tag = dwarf_tag(&child);
-        if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine)
-            continue;
-        if (die_holds(&child, file_address))
-            return child;
-        /* A block with no addresses of its own may still have some inside it. */
-        if (tag == DW_TAG_lexical_block && !die_has_addresses(&child) && depth < DIE_MAX_DEPTH &&
-            inner_at(&child, file_address, depth + 1).addr)
-            return child;
-    }
-    return (Dwarf_Die){0};
+    struct descent *descent = context;
+    int tag = dwarf_tag(die);
+    if (depth <= descent->confirmed)
+        return WALK_STOP;
+    /* A block with no addresses of its own may still have some inside it. */
+    bool is_open = tag == DW_TAG_lexical_block && !die_has_addresses(die);
+    if (!is_open && ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) ||
+                     !die_holds(die, descent->file_address)))
+        return WALK_PAST;
+    descent->path.count = depth - 1;
+    ARRAY_PUSH(&descent->path, *die);
+    descent->confirmed = is_open ? descent->confirmed : depth;
+    return WALK_INTO;
+}
+
+/* Outermost first. The caller frees it. */
+static struct dies blocks_at(Dwarf_Die parent, uint64_t file_address)
+{
+    struct descent descent = {.file_address = file_address};
+    die_walk(&parent, descend, &descent);
+    descent.path.count = descent.confirmed;
+    return descent.path;
+}
+
+/* The scope that a path of blocks and inlined instances leads to. */
+static const struct scope *scope_down(struct module *module, const struct function *function,
+                                      const struct dies *path)
+{
+    const struct scope *scope = function_scope(module, function);
+    ARRAY_EACH(step, path)
+        if (dwarf_tag(step) == DW_TAG_inlined_subroutine)
+            scope = inlined_scope(module, step, scope);
+    return scope;
 }
 
 const struct scope *module_scope_at(struct module *module, uint64_t file_address)
@@ -101,13 +128,9 @@ const struct scope *module_scope_at(struct module *module, uint64_t file_address
         module_function_at(module, FUNCTIONS_FROM_DEBUG, file_address);
     if (!function || !function->has_dwarf)
         return NULL;
-    const struct scope *scope = function_scope(module, function);
-    Dwarf_Die die = die_of(scope);
-    for (int depth = 0; depth < DIE_MAX_DEPTH && (die = inner_at(&die, file_address, 0)).addr;
-         depth++)
-        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine)
-            scope = inlined_scope(module, &die, scope);
-    return scope;
+    SCOPED_ARRAY struct dies path =
+        blocks_at(function_details(module, function)->die, file_address);
+    return scope_down(module, function, &path);
 }
 
 /* A search through one function for inlined instances. Scopes are made only for those found. */
@@ -126,36 +149,30 @@ static void consider_inlined(struct inline_search *search, Dwarf_Die *die)
     if (query && !name_query_may_match(query, linkage_name ?: "") &&
         !name_query_may_match(query, die_name(die) ?: ""))
         return;
-    const struct scope *scope = function_scope(search->module, search->function);
-    ARRAY_EACH(step, &search->path)
-        scope = inlined_scope(search->module, step, scope);
+    const struct scope *scope = scope_down(search->module, search->function, &search->path);
     if (scope->entry && (!query || name_query_matches_source(query, scope->name) ||
                          (linkage_name && strcmp(linkage_name, query->name) == 0)))
         ARRAY_PUSH(search->found, scope);
 }
 
-static void search_inlined(struct inline_search *search, Dwarf_Die *parent, int depth)
+static enum walk_choice seek_inlined(Dwarf_Die *die, size_t depth, void *context)
 {
-    if (depth > DIE_MAX_DEPTH)
-        return;
-    DIE_EACH_CHILD(child, parent) {
-        int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_lexical_block) {
-            search_inlined(search, &child, depth + 1);
-        } else if (tag == DW_TAG_inlined_subroutine) {
-            ARRAY_PUSH(&search->path, child);
-            consider_inlined(search, &child);
-            search_inlined(search, &child, depth + 1);
-            search->path.count--;
-        }
-    }
+    struct inline_search *search = context;
+    int tag = dwarf_tag(die);
+    if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine)
+        return WALK_PAST;
+    search->path.count = depth - 1;
+    ARRAY_PUSH(&search->path, *die);
+    if (tag == DW_TAG_inlined_subroutine)
+        consider_inlined(search, die);
+    return WALK_INTO;
 }
 
 static void search_function(struct module *module, const struct function *function,
                             const struct name_query *query, struct scope_list *found)
 {
     struct inline_search search = {module, query, function, .found = found};
-    search_inlined(&search, &function_details(module, function)->die, 0);
+    die_walk(&function_details(module, function)->die, seek_inlined, &search);
     ARRAY_FREE(&search.path);
 }
 
@@ -238,18 +255,17 @@ static void add_block_locals(const struct site *site, const struct scope *scope,
 struct variables scope_locals(struct module *module, const struct scope *scope,
                               uint64_t file_address)
 {
-    SCOPED_ARRAY struct dies blocks = {0};
-    Dwarf_Die block = die_of(scope);
-    do {
-        ARRAY_PUSH(&blocks, block);
-        block = inner_at(&block, file_address, 0);
-    } while (block.addr && dwarf_tag(&block) == DW_TAG_lexical_block &&
-             blocks.count < DIE_MAX_DEPTH);
+    Dwarf_Die own = die_of(scope);
+    SCOPED_ARRAY struct dies blocks = blocks_at(own, file_address);
+    size_t count = 0;
+    while (count < blocks.count && dwarf_tag(&blocks.items[count]) == DW_TAG_lexical_block)
+        count++;
 
     struct site site = site_in(module, scope, file_address);
     SCOPED_ARRAY struct variable_list variables = {0};
-    for (size_t i = blocks.count; i-- > 0;)
-        add_block_locals(&site, scope, &blocks.items[i], &variables);
+    while (count--)
+        add_block_locals(&site, scope, &blocks.items[count], &variables);
+    add_block_locals(&site, scope, &own, &variables);
     return KEEP_ARRAY(struct variables, &module->pool, &variables);
 }
 

@@ -25,13 +25,15 @@ struct module {
     struct spans code_spans;
     struct span plt_spans[4];
     int root_fd;
+    /* For the parts below that may still be empty once they have been read. */
+    bool has_sought_debug_file, has_sorted_debug_symbols, has_read_imports, has_read_pointers;
     const struct debug_search *search;
     /* Holds whatever has no other owner. */
     struct pool pool;
     struct strings problems;
 
     /* elf/debug_file.c */
-    bool has_sought_debug_file;
+
     struct elf_file debug_file, mini_debug_file;
 
     /* elf/symbols.c */
@@ -39,15 +41,15 @@ struct module {
         const struct symbol *items;
         size_t count;
     } symbols_by_address;
-    bool has_sorted_debug_symbols;
+
     ARRAY(uint32_t) name_beginnings;
 
     /* elf/imports.c */
-    bool has_read_imports;
+
     ARRAY(struct import) imports;
 
     /* elf/pointers.c */
-    bool has_read_pointers;
+
     ARRAY(struct relocated_word) relocated_words;
 
     struct frame_table *frames;                /* elf/frames.c */

@@ -314,11 +314,12 @@ static void find_callers(struct module *module, const struct function *function,
                          struct direct_branches *callers)
 {
     const struct direct_branches *all = &module_evidence(module)->branches;
-    if (!all->items)
+    if (!all->capacity)
         find_branches(module);
     uint64_t entry = function->entry;
     for (size_t i = ARRAY_RANK(all, entry);
-         i > 0 && all->items[i - 1].target == entry && callers->count < MAX_CALLERS; i--)
+         all->items && i > 0 && all->items[i - 1].target == entry && callers->count < MAX_CALLERS;
+         i--)
         if (all->items[i - 1].is_call ||
             !span_holds(function->spans.items[0], all->items[i - 1].next - 1))
             ARRAY_PUSH(callers, all->items[i - 1]);

@@ -19,26 +19,20 @@ static bool shows_tracking(const struct unit *unit, Dwarf_Die *variable)
            !register_is_callee_saved(number);
 }
 
-static void survey(const struct unit *unit, Dwarf_Die *parent, struct unit_habits *habits,
-                   int depth)
+static enum walk_choice survey(Dwarf_Die *die, __attribute__((unused)) size_t depth, void *context)
 {
-    DIE_EACH_CHILD(child, parent) {
-        int tag = dwarf_tag(&child);
-        habits->has_types |= tag == DW_TAG_formal_parameter || tag == DW_TAG_base_type ||
-                             tag == DW_TAG_imported_unit;
-        if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable)
-            habits->tracks_variables = shows_tracking(unit, &child);
-        else if (depth < DIE_MAX_DEPTH &&
-                 (tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
-                  tag == DW_TAG_lexical_block ||
-                  (tag == DW_TAG_inlined_subroutine && unit->compiler == COMPILER_GCC) ||
-                  (tag == DW_TAG_structure_type && unit->language == LANGUAGE_RUST)))
-            survey(unit, &child, habits, depth + 1);
-        if (habits->tracks_variables) {
-            habits->has_types = true;
-            return;
-        }
+    const struct unit *unit = context;
+    int tag = dwarf_tag(die);
+    if ((tag == DW_TAG_formal_parameter || tag == DW_TAG_variable) && shows_tracking(unit, die)) {
+        *unit->habits = (struct unit_habits){.has_types = true, .tracks_variables = true};
+        return WALK_STOP;
     }
+    unit->habits->has_types |=
+        tag == DW_TAG_formal_parameter || tag == DW_TAG_base_type || tag == DW_TAG_imported_unit;
+    bool may_hold_variables = tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
+                              tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+                              (tag == DW_TAG_structure_type && unit->language == LANGUAGE_RUST);
+    return may_hold_variables ? WALK_INTO : WALK_PAST;
 }
 
 static bool is_gcc_unoptimized(const char *producer)
@@ -54,7 +48,7 @@ const struct unit_habits *unit_habits(struct module *module, struct unit *unit)
     if (unit->habits)
         return unit->habits;
     unit->habits = POOL_NEW(&module->pool, struct unit_habits);
-    survey(unit, &unit->root, unit->habits, 0);
+    die_walk(&unit->root, survey, unit);
 
     /* Without tracking, gcc names the register that a parameter is moved to, not the one it came
      * in. */

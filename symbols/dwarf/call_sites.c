@@ -10,26 +10,28 @@ static bool find_either(Dwarf_Die *die, unsigned standard, unsigned older, Dwarf
     return dwarf_attr(die, standard, found) || dwarf_attr(die, older, found);
 }
 
-static Dwarf_Die find_call(Dwarf_Die *parent, uint64_t return_address, int depth)
+struct call_search {
+    uint64_t return_address;
+    Dwarf_Die found;
+};
+
+static enum walk_choice seek_call(Dwarf_Die *die, __attribute__((unused)) size_t depth,
+                                  void *context)
 {
-    DIE_EACH_CHILD(child, parent) {
-        int tag = dwarf_tag(&child);
-        Dwarf_Attribute attribute;
-        Dwarf_Addr file_address;
-        Dwarf_Die found = {0};
-        if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) {
-            if (find_either(&child, DW_AT_call_return_pc, DW_AT_low_pc, &attribute) &&
-                dwarf_formaddr(&attribute, &file_address) == 0 && file_address == return_address)
-                found = child;
-        } else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
-                   depth < DIE_MAX_DEPTH &&
-                   (!die_has_addresses(&child) || die_holds(&child, return_address - 1))) {
-            found = find_call(&child, return_address, depth + 1);
-        }
-        if (found.addr)
-            return found;
-    }
-    return (Dwarf_Die){0};
+    struct call_search *search = context;
+    int tag = dwarf_tag(die);
+    if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
+        return !die_has_addresses(die) || die_holds(die, search->return_address - 1) ? WALK_INTO
+                                                                                     : WALK_PAST;
+
+    Dwarf_Attribute attribute;
+    Dwarf_Addr file_address;
+    if ((tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site) ||
+        !find_either(die, DW_AT_call_return_pc, DW_AT_low_pc, &attribute) ||
+        dwarf_formaddr(&attribute, &file_address) != 0 || file_address != search->return_address)
+        return WALK_PAST;
+    search->found = *die;
+    return WALK_STOP;
 }
 
 /* Empty if there is no such attribute, or if no recipe can express it. */
@@ -89,7 +91,9 @@ static Dwarf_Die call_returning_to(struct module *module, uint64_t return_addres
     *site = (struct site){.module = module, .file_address = return_address - 1};
     if (caller && caller->has_dwarf)
         site->function = function_details(module, caller)->die;
-    return find_call(&site->function, return_address, 0);
+    struct call_search search = {.return_address = return_address};
+    die_walk(&site->function, seek_call, &search);
+    return search.found;
 }
 
 bool module_call_site(struct module *module, uint64_t return_address, unsigned register_number,

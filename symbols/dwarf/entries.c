@@ -27,6 +27,31 @@ Dwarf_Die die_next_sibling(Dwarf_Die *die)
     return dwarf_siblingof(die, &next) == 0 && next.addr > die->addr ? next : (Dwarf_Die){0};
 }
 
+/*
+ * LLVM writes no DW_AT_sibling, so libdw finds a sibling by reading all that lies between, and a
+ * recursive walk would read an entry once for each level above it. But at the end of a row of
+ * siblings libdw points at their terminator, and the next entry of the level above follows that.
+ */
+void die_walk(Dwarf_Die *parent, die_visitor *visit, void *context)
+{
+    Dwarf_Die die = die_first_child(parent);
+    for (size_t depth = 1; die.addr && depth;) {
+        Dwarf_Die next = {0};
+        if (dwarf_tag(&die) == DW_TAG_invalid) {
+            next = (Dwarf_Die){.addr = (char *)die.addr + 1, .cu = die.cu};
+            depth--;
+        } else {
+            enum walk_choice choice = visit(&die, depth, context);
+            if (choice == WALK_INTO && depth < DIE_MAX_DEPTH && (next = die_first_child(&die)).addr)
+                depth++;
+            else if (choice == WALK_STOP || dwarf_siblingof(&die, &next) < 0 ||
+                     next.addr <= die.addr)
+                return;
+        }
+        die = (Dwarf_Die){.addr = next.addr, .cu = die.cu};
+    }
+}
+
 static Dwarf_Die follow(Dwarf_Attribute *attribute)
 {
     Dwarf_Die target;

@@ -29,6 +29,21 @@ Dwarf_Die die_type(Dwarf_Die *die);
     for (Dwarf_Die(child) = die_first_child(parent); (child).addr;                                 \
          (child) = die_next_sibling(&(child)))
 
+enum walk_choice {
+    WALK_PAST,
+    WALK_INTO,
+    WALK_STOP,
+};
+
+/* `depth` is 1 for a child of the entry that is walked. */
+typedef enum walk_choice die_visitor(Dwarf_Die *die, size_t depth, void *context);
+
+/*
+ * Visits the entries below `parent`. It only moves forward, so use it rather than recursion: a
+ * damaged DW_AT_sibling can lead into an entry's own children, doubling the work at each level.
+ */
+void die_walk(Dwarf_Die *parent, die_visitor *visit, void *context);
+
 /* The end of the chain of abstract origins, which may be the entry itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);
 /* The same through specifications too: the entry that stands in its namespace or class. */

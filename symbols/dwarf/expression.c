@@ -262,7 +262,7 @@ static bool add_movement(struct compilation *compilation, const Dwarf_Op *operat
 static bool add_arithmetic(struct compilation *compilation, const Dwarf_Op *operation)
 {
     static const struct {
-        uint8_t atom;
+        unsigned atom;
         enum step_kind kind;
         bool swaps, negates;
     } binary[] = {

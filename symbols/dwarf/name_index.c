@@ -15,7 +15,8 @@ struct named {
 struct indexing {
     struct module *module;
     const struct unit *unit;
-    struct map imported;
+    struct dies roots; /* yet to be walked */
+    struct map seen_roots;
 };
 
 /* What follows the last `::` outside any template arguments. */
@@ -49,24 +50,21 @@ static void add_named(struct indexing *indexing, enum named_kind kind, Dwarf_Die
     map_put(names, key, named);
 }
 
-static void index_children(struct indexing *indexing, Dwarf_Die *parent, int depth);
-
-static void index_imported(struct indexing *indexing, Dwarf_Die *die, int depth)
+static void add_root(struct indexing *indexing, Dwarf_Die root)
 {
-    Dwarf_Die root = die_reference(die, DW_AT_import);
-    if (!root.addr || map_get(&indexing->imported, (uintptr_t)root.addr))
+    if (!root.addr || map_get(&indexing->seen_roots, (uintptr_t)root.addr))
         return;
-    map_put(&indexing->imported, (uintptr_t)root.addr, root.addr);
-    index_children(indexing, &root, depth + 1);
+    map_put(&indexing->seen_roots, (uintptr_t)root.addr, root.addr);
+    ARRAY_PUSH(&indexing->roots, root);
 }
 
-static void index_entry(struct indexing *indexing, Dwarf_Die *die, int depth)
+static enum walk_choice index_entry(Dwarf_Die *die, __attribute__((unused)) size_t depth,
+                                    void *context)
 {
+    struct indexing *indexing = context;
     int tag = dwarf_tag(die);
-    if (tag == DW_TAG_namespace) {
-        index_children(indexing, die, depth + 1);
-    } else if (tag == DW_TAG_imported_unit) {
-        index_imported(indexing, die, depth);
+    if (tag == DW_TAG_imported_unit) {
+        add_root(indexing, die_reference(die, DW_AT_import));
     } else if (tag == DW_TAG_typedef || tag == DW_TAG_base_type) {
         add_named(indexing, NAMED_PLAIN_TYPE, die, die);
     } else if (tag == DW_TAG_variable || tag == DW_TAG_member || tag == DW_TAG_constant) {
@@ -81,35 +79,37 @@ static void index_entry(struct indexing *indexing, Dwarf_Die *die, int depth)
         if (!dwarf_hasattr(die, DW_AT_declaration))
             add_named(indexing, tag == DW_TAG_union_type ? NAMED_UNION : NAMED_STRUCT, die, die);
         if (indexing->unit->language != LANGUAGE_C || indexing->unit->compiler != COMPILER_GCC)
-            index_children(indexing, die, depth + 1);
+            return WALK_INTO;
     }
+    return tag == DW_TAG_namespace ? WALK_INTO : WALK_PAST;
 }
 
-static void index_children(struct indexing *indexing, Dwarf_Die *parent, int depth)
+/* What dwz has moved into a partial unit counts as the first importer's. */
+static void index_unit(struct indexing *indexing, const struct unit *unit)
 {
-    if (depth < DIE_MAX_DEPTH)
-        DIE_EACH_CHILD(child, parent)
-            index_entry(indexing, &child, depth);
+    indexing->unit = unit;
+    add_root(indexing, unit->root);
+    while (indexing->roots.count) {
+        Dwarf_Die root = indexing->roots.items[--indexing->roots.count];
+        die_walk(&root, index_entry, indexing);
+    }
 }
 
 static void build_index(struct module *module, struct debug_info *info)
 {
     struct indexing indexing = {.module = module};
-    ARRAY_EACH(unit, &info->units) {
-        indexing.unit = *unit;
-        index_children(&indexing, &(*unit)->root, 0);
-    }
+    ARRAY_EACH(unit, &info->units)
+        index_unit(&indexing, *unit);
     Dwarf_CU *handle = NULL;
     Dwarf_Die root;
     uint8_t type;
     while (info->main.dwarf &&
            dwarf_get_units(info->main.dwarf, handle, &handle, NULL, &type, &root, NULL) == 0) {
-        if (type == DW_UT_type) {
-            indexing.unit = unit_of(module, &root);
-            index_children(&indexing, &root, 0);
-        }
+        if (type == DW_UT_type)
+            index_unit(&indexing, unit_of(module, &root));
     }
-    map_deinit(&indexing.imported);
+    map_deinit(&indexing.seen_roots);
+    ARRAY_FREE(&indexing.roots);
 }
 
 /* Leaves out what nobody types: an anonymous namespace, and libstdc++'s inline one. */

@@ -50,14 +50,11 @@ static bool may_hold_subprograms(const struct walk *walk, Dwarf_Die *die)
     }
 }
 
-static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
+static enum walk_choice visit(Dwarf_Die *die, __attribute__((unused)) size_t depth, void *walk)
 {
-    DIE_EACH_CHILD(child, parent) {
-        if (dwarf_tag(&child) == DW_TAG_subprogram)
-            add_subprogram(walk, &child);
-        if (depth < DIE_MAX_DEPTH && may_hold_subprograms(walk, &child))
-            walk_children(walk, &child, depth + 1);
-    }
+    if (dwarf_tag(die) == DW_TAG_subprogram)
+        add_subprogram(walk, die);
+    return may_hold_subprograms(walk, die) ? WALK_INTO : WALK_PAST;
 }
 
 void module_add_subprograms(struct module *module, bool has_nested, struct subprograms *found)
@@ -69,7 +66,7 @@ void module_add_subprograms(struct module *module, bool has_nested, struct subpr
     ARRAY_EACH(unit, &info->units) {
         progress_update(&progress, unit - info->units.items, info->units.count);
         walk.unit = *unit;
-        walk_children(&walk, &walk.unit->root, 0);
+        die_walk(&walk.unit->root, visit, &walk);
     }
     ARRAY_FREE(&walk.spans);
 }

@@ -184,8 +184,8 @@ struct parameter_entries die_parameters(Dwarf_Die *instance)
     /* One with no origin is known only to the instance: Go's unnamed ones, or gcc's empty pack's.
      */
     size_t unmatched = 0;
-    for (size_t i = 0; i < concrete.count; i++)
-        unmatched += origins.items[i] == concrete.items[i].addr;
+    ARRAY_EACH(die, &concrete)
+        unmatched += !dwarf_hasattr(die, DW_AT_abstract_origin);
     if (unmatched && concrete.count >= merged.dies.count) {
         merged.dies.count = 0;
         ARRAY_APPEND(&merged.dies, concrete.items, concrete.count);

@@ -22,32 +22,33 @@ static void add_import(struct module *module, const Elf64_Rela *relocation)
     ARRAY_PUSH(&module->imports, (struct import){.slot = relocation->r_offset, .name = name});
 }
 
+/* `strchr` rather than its weak alias `index`, but the weak `stpcpy` rather than `__stpcpy`. */
+static bool is_better_name(const struct symbol *symbol, const struct symbol *best)
+{
+    if (symbol->name[0] != '_' && best->name[0] != '_' && symbol->is_weak != best->is_weak)
+        return best->is_weak;
+    return symbol_is_preferred(symbol, best);
+}
+
 static void name_resolved_imports(struct module *module)
 {
-    SCOPED_ARRAY ARRAY(struct symbol) ifuncs = {0};
+    SCOPED(map_deinit) struct map by_resolver = {0};
     struct symbol_tables tables = module_symbol_tables(module, FUNCTIONS_FROM_FILE);
     ARRAY_EACH(table, &tables) {
         ARRAY_EACH(entry, table) {
             struct symbol symbol;
-            if (ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC &&
-                symbol_read(module, table, entry, &symbol))
-                ARRAY_PUSH(&ifuncs, symbol);
+            if (ELF64_ST_TYPE(entry->st_info) != STT_GNU_IFUNC ||
+                !symbol_read(module, table, entry, &symbol))
+                continue;
+            const struct symbol *best = map_get(&by_resolver, symbol.file_address);
+            if (!best || is_better_name(&symbol, best))
+                map_put(&by_resolver, symbol.file_address,
+                        pool_copy(&module->pool, &symbol, sizeof symbol));
         }
     }
-    ARRAY_SORT_BY_KEY(&ifuncs);
-
     ARRAY_EACH(import, &module->imports) {
-        const struct symbol *best = NULL;
-        for (size_t i = import->resolver ? ARRAY_RANK(&ifuncs, import->resolver) : 0;
-             i > 0 && ifuncs.items[i - 1].file_address == import->resolver; i--) {
-            /* `strchr` rather than its weak alias `index`. */
-            const struct symbol *each = &ifuncs.items[i - 1];
-            bool is_plain = each->name[0] != '_';
-            if (!best || (is_plain && best->is_weak && !each->is_weak) ||
-                ((best->name[0] == '_' || best->is_weak == each->is_weak) &&
-                 symbol_is_preferred(each, best)))
-                best = each;
-        }
+        const struct symbol *best =
+            import->resolver ? map_get(&by_resolver, import->resolver) : NULL;
         if (best)
             import->name = best->name;
     }
@@ -75,7 +76,8 @@ const struct import *module_import_at_slot(struct module *module, uint64_t slot)
 {
     struct imports imports = module_imports(module);
     size_t rank = ARRAY_RANK(&imports, slot);
-    return rank && imports.items[rank - 1].slot == slot ? &imports.items[rank - 1] : NULL;
+    return imports.items && rank && imports.items[rank - 1].slot == slot ? &imports.items[rank - 1]
+                                                                         : NULL;
 }
 
 static bool skip_opcode(struct cursor *code, const char *opcode)
