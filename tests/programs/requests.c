@@ -13,7 +13,7 @@ static int crashes;
 
 KEEP long parse(const long *field)
 {
-    return *field + 1;
+    return *field + 1; /* NOLINT(clang-analyzer-core.NullDereference): it is meant to crash */
 }
 
 KEEP void wait_for_disk(long id)

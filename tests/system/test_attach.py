@@ -83,7 +83,8 @@ class Leaving(ProcessTestCase):
     def test_attaching_in_the_midst_of_forks_loads_faults_and_signals(self) -> None:
         library = build("turmoil.c", "gcc -O2 -g -shared -fPIC")
         server = self.start(build("turmoil.c"), library, stdin=subprocess.PIPE)
-        choices = [[], ["--engine", "trap"], ["--no-follow"], ["-m", "*"], ["-P", "measure"]]
+        choices: list[list[str]] = [[]]
+        choices += [["--engine", "trap"], ["--no-follow"], ["-m", "*"], ["-P", "measure"]]
         for attempt in range(int(os.environ.get("ATTEMPTS", 20))):
             options = choices[attempt % len(choices)]
             self.assertEqual(ask(server), "ok", f"before {attempt}")

@@ -84,14 +84,14 @@ class Transparency(ProcessTestCase):
 
     def test_a_filter_that_would_kill_for_our_calls_means_traps(self) -> None:
         program, user = self.share(oddities()), self.unprivileged()
-        command = ["record", "-P", "work", program, "sandboxes", program, "finds_next"]
+        command: list[Word] = ["record", "-P", "work", program, "sandboxes", program, "finds_next"]
         result = run(self.share(CALLTAP), *command, cwd=self.folder, **user)
         self.assertEqual(result.stderr.count("seccomp filter"), 1, result.stderr)
         self.assertEqual(calls_of(self.events(), "work"), 1)
 
     def test_a_harmless_filter_that_we_share_still_means_jumps(self) -> None:
         program, user = self.share(oddities()), self.unprivileged()
-        command = [self.share(CALLTAP), "record", "-P", "work", program, "finds_next"]
+        command: list[Word] = [self.share(CALLTAP), "record", "-P", "work", program, "finds_next"]
         run(program, "contains", *command, cwd=self.folder, **user)
         self.assertEqual(self.json("info")["jump_events"], 2)
 

@@ -63,7 +63,7 @@ class Conditions(Triggers):
 
     def test_a_mistake_costs_no_old_trace_and_runs_no_program(self) -> None:
         (self.folder / "calltap.data").write_text("precious")
-        command = ["--if", "work: absent > 1", build("oddities.c"), "waits"]
+        command: list[Word] = ["--if", "work: absent > 1", build("oddities.c"), "waits"]
         result = self.calltap("record", *command, status=125)
         self.assertIn("absent", result.stderr)
         self.assertEqual(result.stdout, "")
@@ -108,7 +108,7 @@ class Windows(Triggers):
 
 class FlightRecorder(Triggers):
     def test_a_crash_after_many_calls_shows_the_bad_argument(self) -> None:
-        crash = [build("requests.c"), 10**9, 5_000_000, "crash"]
+        crash: list[Word] = [build("requests.c"), 10**9, 5_000_000, "crash"]
         self.calltap("record", "--last", "256K", *crash, status=139)
         self.assertLess((self.folder / "calltap.data").stat().st_size, 1 << 20)
         tail = self.calltap("replay", "--tail", 20).stdout

@@ -142,22 +142,27 @@ static void space_add_loaded(struct space *space, pid_t tid)
     ARRAY_SORT(&space->images, image_compare);
 }
 
+/* Libraries are mapped downwards, so this is about the order in which the loader took them. */
+static struct program space_program(const struct space *space)
+{
+    struct program program = {.is_named = space->is_named,
+                              .is_starting = space->stage == STAGE_STARTING};
+    SCOPED_ARRAY struct modules libraries = {0};
+    for (size_t index = space->images.count; index-- > 0;) {
+        const struct loaded_module *loaded = &space->images.items[index]->loaded;
+        bool is_executable = loaded_module_holds(loaded, space->entry_address);
+        if (is_executable)
+            program.executable = loaded->module;
+        struct modules *list = is_executable ? &program.modules : &libraries;
+        ARRAY_PUSH(list, loaded->module);
+    }
+    ARRAY_APPEND(&program.modules, libraries.items, libraries.count);
+    return program;
+}
+
 static void space_select(struct space *space)
 {
-    const struct image *executable = space_executable(space);
-    struct program program = {
-        .executable = executable ? executable->loaded.module : NULL,
-        .is_named = space->is_named,
-        .is_starting = space->stage == STAGE_STARTING,
-    };
-    /* Libraries are mapped downwards, so this is about the order in which the loader took them. */
-    if (executable)
-        ARRAY_PUSH(&program.modules, program.executable);
-    for (size_t index = space->images.count; index-- > 0;) {
-        if (space->images.items[index] != executable)
-            ARRAY_PUSH(&program.modules, space->images.items[index]->loaded.module);
-    }
-
+    struct program program = space_program(space);
     ARRAY_EACH(image, &space->images) {
         const struct loaded_module *loaded = &(*image)->loaded;
         if (space->stage != STAGE_LOADING || loaded_module_holds(loaded, space->loader_address))
