@@ -138,16 +138,22 @@ static void place_go(struct module *module, const struct unit *unit,
         prototype->result = join_results(&results, &module->pool);
 }
 
+static const struct type *result_type(struct module *module, Dwarf_Die *function,
+                                      enum language language)
+{
+    /* A C++ definition states the type that was deduced, unless that is void. */
+    const struct type *type = type_complete(type_of_die(module, function, language));
+    const char *name = !type->size && type->name ? type->name : "";
+    bool is_void = language == LANGUAGE_RUST ? strcmp(name, "()") == 0 || strcmp(name, "!") == 0
+                                             : type->kind == TYPE_UNKNOWN && strstr(name, "auto");
+    return is_void ? type_from_die(module, (Dwarf_Die){0}, language) : type;
+}
+
 void place_by_convention(struct module *module, const struct function *function,
                          struct parameter_list *parameters, struct prototype *prototype)
 {
     struct function_details *details = function_details(module, function);
-    const struct type *result =
-        type_complete(type_of_die(module, &details->die, function->language));
-    if (function->language == LANGUAGE_RUST && !result->size && result->name &&
-        (strcmp(result->name, "()") == 0 || strcmp(result->name, "!") == 0))
-        result = type_from_die(module, (Dwarf_Die){0}, LANGUAGE_RUST);
-    prototype->result.type = result;
+    prototype->result.type = result_type(module, &details->die, function->language);
     prototype->after_parameters.splits_wide_integers = splits_wide_integers(details->unit);
 
     if (function->language == LANGUAGE_GO)

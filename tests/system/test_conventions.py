@@ -191,7 +191,8 @@ class Languages(TestCase):
                 )
                 self.assertRegex(calls, r"take_pack<double, int>\((after = )?1.5, (after = )?20\)")
 
-                hidden = self.calls("classes.cpp", flags, "Shared::Shared", "main::*")
+                hidden = self.calls("classes.cpp", flags, "Shared::*", "Deduced::*", "main::*")
+                self.assertIn("Deduced::nothing(after = 24)\n", hidden)
                 self.assertRegex(hidden, r"Shared::Shared\(this = .*vtt.*, after = 21\)")
                 lambdas = re.findall(r"(main::.*)::operator\(\)\(.*, after = 2[23]\)", hidden)
                 self.assertEqual(len(set(lambdas)), 2, hidden)

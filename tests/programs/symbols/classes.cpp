@@ -55,6 +55,12 @@ template <typename T> struct Converting {
     }
     T n;
 };
+struct Deduced {
+    KEEP static auto nothing(int after)
+    {
+        sink = after;
+    }
+};
 struct Base {
     int b = 1;
 };
@@ -116,6 +122,7 @@ int main()
     give_string(19);
     take_pack(1.5, 20);
     Outer outer;
+    Deduced::nothing(24);
     auto first = [](int after) KEEP { sink = after; };
     auto second = [](int after) KEEP { sink = -after; };
     first(22 + sink - sink);
