@@ -92,9 +92,9 @@ class Generator:
         ]
         return self.random.choice(common if self.random.random() < 0.7 else rare)
 
-    def declare(self, keyword: str, members: list[str]) -> str:
+    def declare(self, keyword: str, members: list[str], is_packed: bool = False) -> str:
         name = f"{keyword} t{len(self.declarations)}"
-        packed = " __attribute__((packed))" if self.random.random() < 0.08 else ""
+        packed = " __attribute__((packed))" if is_packed else ""
         self.declarations.append(f"{name} {{ {' '.join(members)} }}{packed};")
         return name
 
@@ -128,7 +128,11 @@ class Generator:
             return self.union()
         names = [f"m{i}" for i in range(self.random.choice([1, 2, 2, 3, 4]))]
         members = [self.member(name, depth) for name in names]
-        name = self.declare("struct", [text for text, _ in members])
+        # DWARF does not record packing, so here a leading char makes the layout show it.
+        is_packed = self.random.random() < 0.08
+        if is_packed:
+            members[0] = "char m0;", lambda: self.one_of("'p'")
+        name = self.declare("struct", [text for text, _ in members], is_packed)
         return Type(name, lambda: braces([draw() for _, draw in members], names))
 
     def function(self, name: str) -> Function:
@@ -148,7 +152,8 @@ def definition(function: Function) -> str:
     result = function.result[0].name if function.result else "void"
     parameters = [f"{type.name} p{i}" for i, (type, _) in enumerate(function.parameters)]
     head = ", ".join(parameters + ["..."] * function.is_variadic) or "void"
-    body = [f"USE(p{i})" for i in range(len(parameters))] + ['__asm__ volatile("");']
+    body = [f"USE(p{i})" for i in range(len(parameters))]
+    body.append(f'__asm__ volatile("# {function.name}");')  # So that no two are folded into one.
     if function.result:
         body.append(f"{result} r = {function.result[1].source}; HIDE(r); return r;")
     linkage = "static __attribute__((noinline))" if function.is_static else "__attribute__((weak))"

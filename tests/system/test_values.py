@@ -180,7 +180,7 @@ class Options(ValuesTest):
             self.assertIn(f"{text.split(': ')[1]} = {value}", calls)
 
     def test_a_mistake_in_an_expression_is_pointed_at(self) -> None:
-        message = self.refusal("-A", "serve: 1 + request->ur", kinds()).splitlines()[-3:]
+        message = self.refusal("-A", "serve: 1 + request->ur", kinds()).splitlines()
         self.assertIn("has no member 'ur'; did you mean 'url'?", message[0])
         self.assertEqual(message[2].index("^"), message[1].index("ur"))
         self.assertIn("expected a value", self.refusal("-A", "serve: length +", kinds()))
