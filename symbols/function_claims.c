@@ -67,8 +67,7 @@ static void claim_subprograms(struct module *module, struct claims *claims)
     }
 }
 
-/* With no section headers, the PLT shows only as an FDE that begins with a push or a jump by the
- * GOT. */
+/* With no section headers, the PLT is an FDE that begins with a push or a jump by the GOT. */
 static bool is_unmarked_plt(struct module *module, uint64_t file_address)
 {
     if (module->file.sections.count)

@@ -94,8 +94,7 @@ bool module_find_line(struct module *module, const char *file, unsigned line, st
     ARRAY_EACH(unit, &info->units)
         search_unit(module, *unit, &search);
 
-    /* A unit's rows are by address, so a scope's first is its lowest; its cold piece may be lower.
-     */
+    /* Rows are by address, so a scope's first is its lowest; but a cold piece may lie lower. */
     SCOPED(map_deinit) struct map seen = {0};
     for (int is_cold_pass = 0; is_cold_pass < 2; is_cold_pass++) {
         ARRAY_EACH(candidate, &search.candidates) {

@@ -228,8 +228,7 @@ static bool check_dwarf(struct module *module, const struct function *function,
         const struct located *located = &parameter->by_dwarf;
         bool holds = dwarf_holds_at_entry(module, unit, parameter);
         bool differs = contradicts(located->location, parameter->by_convention);
-        /* LLVM names, for the whole function, the register that the prologue loads a parameter
-         * into. */
+        /* LLVM may name, for the whole function, a register that the prologue has yet to load. */
         if (holds && unit->compiler == COMPILER_LLVM && !located->is_list &&
             (differs || !location_is_only(parameter->by_convention, PIECE_REGISTER) ||
              !location_is_only(located->location, PIECE_REGISTER)))

@@ -18,8 +18,7 @@ enum {
     MAX_NESTING = 8,
 };
 
-/* Bytes that read as a call or a jump to a local function. A few in a million only look like one.
- */
+/* Bytes that read as a call or a jump to a local function. Very few only look like one. */
 struct direct_branch {
     uint64_t target, next;
     bool is_call;

@@ -50,8 +50,7 @@ const struct unit_habits *unit_habits(struct module *module, struct unit *unit)
     unit->habits = POOL_NEW(&module->pool, struct unit_habits);
     die_walk(&unit->root, survey, unit);
 
-    /* Without tracking, gcc names the register that a parameter is moved to, not the one it came
-     * in. */
+    /* Without tracking, gcc names where a parameter is moved to, not where it came in. */
     const char *off = strstr(unit->producer, " -fno-var-tracking");
     if (unit->compiler == COMPILER_GCC &&
         (is_gcc_unoptimized(unit->producer) || (off && off[strlen(" -fno-var-tracking")] != '-')))

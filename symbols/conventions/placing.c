@@ -44,8 +44,7 @@ static void place_system_v(struct module *module, const struct function *functio
     }
 }
 
-/* A closure that captures anything has its captures as a first parameter, which DWARF leaves out.
- */
+/* A closure takes its captures as a first parameter, which DWARF leaves out. */
 static bool hides_captures(Dwarf_Die *function, const struct parameter_list *parameters)
 {
     const char *name = die_name(function) ?: "";

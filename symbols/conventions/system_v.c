@@ -1,5 +1,4 @@
-/* Section 3.2.3 of the System V AMD64 ABI: each 8 bytes of a value get a class, and a register by
- * it. */
+/* Section 3.2.3 of the System V AMD64 ABI: each 8 bytes of a value get a class, and go by it. */
 #include "symbols/abi.h"
 
 #include "symbols/conventions/passing.h"

@@ -104,8 +104,7 @@ static void read_array(struct module *module, Dwarf_Die *die, struct type *type,
     }
 }
 
-/* The Itanium C++ ABI: an offset for data; an address and an adjustment of `this` for a function.
- */
+/* The Itanium C++ ABI: an offset for data; for a function, an address and a change to `this`. */
 static void read_member_pointer(Dwarf_Die *die, struct type *type)
 {
     static const struct type offset = {.kind = TYPE_INTEGER, .size = 8, .is_signed = true};

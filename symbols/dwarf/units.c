@@ -78,8 +78,7 @@ static bool is_safe_to_open(const struct module *module, const char *path)
            ours.st_ino == theirs.st_ino;
 }
 
-/* libdw seeks a .dwo file beside the DWARF and then in the unit's folder, and cannot be given one.
- */
+/* libdw seeks a .dwo file beside the DWARF, then in the unit's folder. It cannot be given one. */
 static bool may_seek_split_unit(struct module *module, const char *name, const char *unit_folder)
 {
     SCOPED_FREE char *folder = realpath(module_dwarf_file(module)->path, NULL);

@@ -181,8 +181,7 @@ struct parameter_entries die_parameters(Dwarf_Die *instance)
             ARRAY_PUSH(&merged.dies, *die);
     }
 
-    /* One with no origin is known only to the instance: Go's unnamed ones, or gcc's empty pack's.
-     */
+    /* One with no origin is known only to the instance, as Go's unnamed ones are. */
     size_t unmatched = 0;
     ARRAY_EACH(die, &concrete)
         unmatched += !dwarf_hasattr(die, DW_AT_abstract_origin);

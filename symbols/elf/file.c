@@ -152,8 +152,7 @@ static struct bytes find_build_id(struct bytes notes)
 
 struct bytes elf_file_build_id(const struct elf_file *file)
 {
-    /* Sections come first, as a debug file's program headers describe the file that it came from.
-     */
+    /* Sections come first: a debug file's program headers describe the file that it came from. */
     struct bytes id = {0};
     ARRAY_EACH(section, &file->sections)
         if (!id.size && section->header.sh_type == SHT_NOTE)

@@ -43,8 +43,7 @@ void go_table_add_functions(struct module *module, struct symbol_list *functions
     if (!module_pointer_at(module, span.start + TEXT_START_AT, &text))
         text = module_section(module, ".text").start;
 
-    /* Each row is a function's offset in the text and that of its record; one more row ends them.
-     */
+    /* A row has the offsets of a function's code and of its record. One more row ends them. */
     uint64_t names = number_at(table, NAMES_AT, 8), rows = number_at(table, FUNCTIONS_AT, 8);
     uint64_t count = LESSER(number_at(table, FUNCTION_COUNT_AT, 8), table.size / 8);
     uint64_t flags_at = magic == MAGIC_OF_1_18 ? FLAGS_AT_IN_1_18 : FLAGS_AT_IN_1_20;

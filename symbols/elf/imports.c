@@ -87,8 +87,7 @@ static bool skip_opcode(struct cursor *code, const char *opcode)
            cursor_take(code, size).size;
 }
 
-/* Every linker's entry is `[endbr64] [mov $index,%r11d] [bnd] jmp *slot(%rip)`, or a load of r11.
- */
+/* An entry is `[endbr64] [mov $index,%r11d] [bnd] jmp *slot(%rip)`, or loads r11 from the slot. */
 static uint64_t slot_of_entry(const struct module *module, uint64_t entry)
 {
     struct bytes bytes = module_bytes_at(module, entry);

@@ -143,8 +143,7 @@ bool module_find_symbol(struct module *module, const char *name, struct symbol *
     if (module_find_export(module, name, symbol))
         return true;
 
-    /* A row of four bytes a name is scanned far faster than the names, and built faster than a map.
-     */
+    /* Four bytes of each name are scanned faster than the names, and built faster than a map. */
     struct symbol_table table = full_table(&module->file);
     if (!module->name_beginnings.count)
         ARRAY_EACH(entry, &table)

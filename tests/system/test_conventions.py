@@ -197,6 +197,22 @@ class Languages(TestCase):
                 lambdas = re.findall(r"(main::.*)::operator\(\)\(.*, after = 2[23]\)", hidden)
                 self.assertEqual(len(set(lambdas)), 2, hidden)
 
+    def test_another_convention_or_an_old_style_definition_gives_no_wrong_value(self) -> None:
+        (self.folder / "odd.c").write_text(
+            "volatile double sink;\n"
+            "__attribute__((ms_abi, noinline)) int foreign(int a, double b)\n"
+            "{ return sink = a + b; }\n"
+            "__attribute__((noinline)) int old(a, b) int a; float b; { return sink = a + b; }\n"
+            "int main(int n, char **v) { return foreign(n, n + 1.5) - old(n, n + 1.5); }\n"
+        )
+        for compiler in ["gcc -O0", "gcc -O2", "clang -O0", "clang -O2"]:
+            with self.subTest(compiler):
+                command = f"{compiler} -g -w -std=gnu11 -o odd odd.c"
+                run(*command.split(), cwd=self.folder)
+                calls = call_tree(self.record("-P", "foreign", "-P", "old", "./odd"), values=True)
+                truth = "foreign(a = 1, b = 2.5) = 3\nold(a = 1, b = 2.5) = 3\n"
+                self.assertTrue(agrees(calls, truth), calls)
+
     def test_rust_arguments_and_names_hold_in_both_manglings(self) -> None:
         for flags in ["-C opt-level=0", "-C opt-level=2", "-C symbol-mangling-version=v0"]:
             with self.subTest(flags):

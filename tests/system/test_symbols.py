@@ -194,6 +194,15 @@ class Functions(SymbolsCase):
             call_tree(self.record("-P", "check", "-P", "rare", "./two")), "check\n  rare\n" * 2
         )
 
+    def test_a_nested_function_is_found_inside_its_parent_s_entry(self) -> None:
+        (self.folder / "nested.c").write_text(
+            "int main(void) { __attribute__((noipa)) int inner(int x) { return x - 4; }\n"
+            "return inner(4); }\n"
+        )
+        self.shell("gcc -O2 -g nested.c -o nested")
+        calls = call_tree(self.record("-P", "inner", "./nested"), values=True)
+        self.assertEqual(calls, "inner(x = 4) = 0\n")
+
     def test_library_calls_are_named_in_every_style_of_plt(self) -> None:
         for flags in [
             "-fcf-protection -Wl,-z,ibtplt",
