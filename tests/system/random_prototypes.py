@@ -167,7 +167,9 @@ def call(function: Function) -> str:
     ]
     arguments = [f"a{i}" for i in range(len(steps))] + ["1, 2.0"] * function.is_variadic
     made = f"{function.name}({', '.join(arguments)})"
-    steps.append(f"{function.result[0].name} r = {made}; HIDE(r);" if function.result else f"{made};")
+    if function.result:
+        made = f"{function.result[0].name} r = {made}; HIDE(r)"
+    steps.append(f"{made};")
     return f"__attribute__((weak)) void call_{function.name}(void) {{ {' '.join(steps)} }}"
 
 

@@ -137,7 +137,7 @@ class LibraryCalls(ValuesTest):
             """)
 
     def test_the_tree_shows_what_a_call_wrote(self) -> None:
-        for options in ([], ["--engine=trap"], ["-Ppipe", "-Pread", "-Psnprintf"]):
+        for options in (["--engine=auto"], ["--engine=trap"], ["-Ppipe", "-Pread", "-Psnprintf"]):
             with self.subTest(options):
                 self.calltap("record", *options, library())
                 outputs = re.findall(r"\) = \d+ -> (.*);", self.calltap("replay").stdout)

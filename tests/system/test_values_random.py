@@ -23,7 +23,7 @@ def seeds() -> range:
 def agrees(traced: str | None, expected: str, may_be_unknown: bool) -> bool:
     if traced == expected or not may_be_unknown:
         return traced == expected
-    known_parts = map(re.escape, (traced or GONE).split(GONE))
+    known_parts = [re.escape(part) for part in (traced or GONE).split(GONE)]
     return re.fullmatch(".+".join(known_parts), expected) is not None
 
 
@@ -49,7 +49,8 @@ class RandomPrototypes(support.TestCase):
                 support.run(compiler, level, "-g", "-w", "random.c", cwd=self.folder)
                 for engine in ("auto", "trap"):
                     with self.subTest(seed=seed, level=level, engine=engine):
-                        self.compare(functions, self.record(f"--engine={engine}", "-Pf*", "./a.out"))
+                        events = self.record(f"--engine={engine}", "-Pf*", "./a.out")
+                        self.compare(functions, events)
 
     def compare(self, functions: list[Function], events: list[support.Event]) -> None:
         calls = [event for event in events if event["event"] in ("enter", "exit")]

@@ -117,7 +117,7 @@ static bool combine(struct compiler *compiler, const struct node *node, struct o
 
 static bool compile(struct compiler *compiler, const struct node *node, struct operand *operand)
 {
-    struct operand right = {0};
+    struct operand right = {.type = &C_VOID};
     *operand = right;
     if ((node->left && !compile(compiler, node->left, operand)) ||
         (node->right && !compile(compiler, node->right, &right)) ||

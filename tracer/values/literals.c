@@ -73,21 +73,24 @@ void literal_in_format(struct text *text, struct bytes number, char format)
  */
 static bool add_short_decimal(struct text *text, double value, bool is_single)
 {
-    double magnitude = fabs(value), limit = is_single ? 0x1p24 : 1e15, scale = 1;
+    double magnitude = fabs(value), limit = is_single ? 0x1p24 : 1e15;
     if (magnitude != 0 && magnitude < 1e-4)
         return false;
-    for (size_t places = 0; places <= (is_single ? 10 : 18) && magnitude * scale < limit;
-         places++, scale *= 10) {
+    uint64_t power = 1;
+    for (size_t places = 0; places <= (is_single ? 10 : 18); places++, power *= 10) {
+        double scale = (double)(int64_t)power;
+        if (magnitude * scale >= limit)
+            break;
         uint64_t digits = (uint64_t)(int64_t)(magnitude * scale + 0.5);
         if (magnitude != (is_single ? (float)digits / (float)scale : (double)digits / scale))
             continue;
         if (signbit(value))
             text_add_char(text, '-');
-        text_add_unsigned(text, digits / (uint64_t)scale);
+        text_add_unsigned(text, digits / power);
         if (places) {
             /* A leading 1 keeps the zeros, and then gives way to the point. */
             size_t point = text->length;
-            text_add_unsigned(text, (uint64_t)scale + digits % (uint64_t)scale);
+            text_add_unsigned(text, power + digits % power);
             text->bytes[point] = '.';
         }
         return true;
@@ -167,7 +170,7 @@ void literal_float(struct text *text, struct bytes number)
     text_add(text, digits);
 }
 
-static void add_escaped(struct text *text, uint8_t byte, char quote)
+static void add_escaped(struct text *text, uint8_t byte, uint8_t quote)
 {
     char *out = text_reserve(text, 4);
     if (byte >= ' ' && byte < 0x7f && byte != quote && byte != '\\') {
@@ -187,7 +190,7 @@ static void add_escaped(struct text *text, uint8_t byte, char quote)
     text->length += 4;
 }
 
-static void add_code_point(struct text *text, uint64_t code, char quote)
+static void add_code_point(struct text *text, uint64_t code, uint8_t quote)
 {
     uint8_t encoded[6];
     int length = code < 0x110000 ? u8_uctomb(encoded, (ucs4_t)code, sizeof encoded) : -1;

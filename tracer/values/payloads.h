@@ -25,7 +25,7 @@ bool result_adapt(struct bytes from, struct bytes payload, struct bytes to, stru
  * 0 if the description has no result. Otherwise a hash that two descriptions share when a result
  * payload of one is, as it stands, also one of the other, so that it needs no adapting.
  */
-uint64_t description_result_form(struct bytes description);
+uint64_t description_result_form(struct bytes bytes);
 
 /* Ask once for each description: most have none, and their payloads need no look. */
 bool description_has_code_pointers(struct bytes description, enum payload_kind kind);
