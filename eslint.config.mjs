@@ -12,4 +12,6 @@ export default [
             "no-undef": "off",
         },
     },
+    // The page's scripts are joined into one, and each says what it gives the others.
+    { files: ["tracer/exports/page/*.js"], languageOptions: { sourceType: "script" } },
 ];

@@ -1,15 +1,24 @@
 /* calltap export: a trace in a format that other tools read. */
 #include "tracer/cli/command.h"
+#include "tracer/exports/chrome.h"
+#include "tracer/exports/folded.h"
+#include "tracer/exports/html.h"
+#include "tracer/exports/perfetto.h"
 #include "tracer/views/jsonl.h"
 
 #include <sys/stat.h>
 
 /* In the order of `exporters`. */
-#define FORMATS "jsonl"
+#define FORMATS "jsonl|perfetto|chrome|folded|html"
 
-/* Each adds to the reading's output, and ends with `reading_finish`. */
-static bool (*const exporters[])(struct reading *reading, struct error *error) = {
-    jsonl_export,
+static const struct exporter {
+    /* Adds to the reading's output, and ends with `reading_finish`. */
+    bool (*run)(struct reading *reading, struct error *error);
+    /* A name to suggest, for a format that is of no use on a terminal. */
+    const char *file_name;
+} exporters[] = {
+    {jsonl_export, NULL},  {perfetto_export, "trace.pftrace"}, {chrome_export, NULL},
+    {folded_export, NULL}, {html_export, "trace.html"},
 };
 
 struct export_options {
@@ -48,8 +57,13 @@ static bool export_trace(struct invocation *invocation, struct error *error)
     if (options->path && is_same_file(options->path, reading.path))
         return error_of_kind(error, ERROR_USAGE,
                              "-o %s would overwrite the trace; name another file", options->path);
-    return output_create(&reading.output, options->path, error) &&
-           exporters[options->format - 1](&reading, error);
+    if (!output_create(&reading.output, options->path, error))
+        return false;
+    const struct exporter *exporter = &exporters[options->format - 1];
+    if (exporter->file_name && reading.output.is_terminal)
+        return error_of_kind(error, ERROR_USAGE, "this format is not for a terminal; add -o %s",
+                             exporter->file_name);
+    return exporter->run(&reading, error);
 }
 
 COMMAND(export) = {
@@ -60,6 +74,9 @@ COMMAND(export) = {
     .groups = {&export_option_group, &filter_option_group, &naming_option_group},
     .examples =
         {
+            {"calltap export --format html -o trace.html", "one page to open in a browser"},
+            {"calltap export --format perfetto -o trace.pftrace", "a timeline for Perfetto"},
+            {"calltap export --format folded | flamegraph.pl > flame.svg", "a flame graph"},
             {"calltap export --format jsonl | jq .function", "one JSON object for each event"},
         },
     .run = export_trace,

@@ -1,0 +1,246 @@
+#include "tracer/exports/digest.h"
+
+#include "base/sort.h"
+#include "tracer/views/phrases.h"
+
+#define PINNED UINT64_MAX
+
+enum {
+    /* What a call takes in a page, apart from its values. */
+    CALL_BYTES = 48,
+    /* In frames: a mark pins those that are open around it. */
+    MARK_ALLOWANCE = 20000,
+    UNFINISHED_ALLOWANCE = 5000,
+};
+
+static void digest_describe(void *context, const struct track *track)
+{
+    struct digest *digest = context;
+    struct digest_track *facts = TABLE_AT(&digest->track_facts, track->id);
+    facts->pid = track->pid;
+    facts->tid = track->tid;
+    free(facts->name);
+    facts->name = string_format("%.*s", (int)track->name.length, track->name.bytes);
+    TABLE_AT(&digest->by_slot, track->slot);
+}
+
+void digest_init(struct digest *digest, struct reading *reading, size_t budget)
+{
+    *digest = (struct digest){
+        .reading = reading,
+        .tracks = {.describe = digest_describe, .context = digest},
+        .budget = budget,
+        .bytes_to_prune_at = 2 * budget,
+    };
+}
+
+void digest_deinit(struct digest *digest)
+{
+    ARRAY_EACH(call, &digest->calls)
+        free(call->text);
+    ARRAY_EACH(facts, &digest->track_facts)
+        free(facts->name);
+    ARRAY_EACH(stack, &digest->by_slot) {
+        ARRAY_FREE(&stack->frames);
+        ARRAY_FREE(&stack->payloads);
+    }
+    ARRAY_FREE(&digest->calls);
+    ARRAY_FREE(&digest->track_facts);
+    ARRAY_FREE(&digest->by_slot);
+    tracks_deinit(&digest->tracks);
+    free(digest->scratch.bytes);
+}
+
+static size_t kept_call_bytes(const struct kept_call *call)
+{
+    return CALL_BYTES + call->arguments_length + call->result_length;
+}
+
+/* The least rank that keeps what is not pinned within the budget. */
+static uint64_t digest_find_cut(const struct digest *digest)
+{
+    struct weight {
+        uint64_t rank, bytes;
+    };
+    SCOPED_ARRAY ARRAY(struct weight) weights = {0};
+    ARRAY_EACH(call, &digest->calls) {
+        if (call->rank != PINNED)
+            ARRAY_PUSH(&weights, (struct weight){call->rank, kept_call_bytes(call)});
+    }
+    ARRAY_SORT_BY_KEY(&weights);
+    size_t bytes = 0;
+    for (size_t i = weights.count; i--;) {
+        bytes += weights.items[i].bytes;
+        if (bytes > digest->budget)
+            return weights.items[i].rank + 1;
+    }
+    return digest->least_ns;
+}
+
+static void digest_prune(struct digest *digest)
+{
+    digest->least_ns = digest_find_cut(digest);
+    size_t count = 0;
+    ARRAY_EACH(call, &digest->calls) {
+        if (call->rank >= digest->least_ns) {
+            digest->calls.items[count++] = *call;
+        } else {
+            digest->bytes -= kept_call_bytes(call);
+            free(call->text);
+        }
+    }
+    digest->calls.count = count;
+    digest->bytes_to_prune_at = digest->bytes + digest->budget;
+}
+
+/* Cuts what follows `start` between two characters, and returns its length. */
+static uint16_t cut_value(struct text *text, size_t start)
+{
+    if (text->length - start > DIGEST_MOST_VALUE_BYTES) {
+        text->length = start + DIGEST_MOST_VALUE_BYTES;
+        while ((text->bytes[text->length] & 0xc0) == 0x80)
+            text->length--;
+        text_add(text, "…");
+    }
+    return text->length - start;
+}
+
+/* `exit` is NULL for an inlined call or a mark. */
+static void digest_keep(struct digest *digest, struct kept_call call, const struct event *enter,
+                        const struct event *exit)
+{
+    struct text *text = &digest->scratch;
+    text->length = 0;
+    if (event_is_mark(enter)) {
+        text_add_mark(text, enter);
+    } else {
+        call.label = reading_label(digest->reading, enter);
+        reading_add_arguments(digest->reading, text, enter, NULL);
+    }
+    call.arguments_length = cut_value(text, 0);
+    if (exit) {
+        call.duration_ns = exit->duration_ns;
+        call.stopped_ns = exit->stopped_ns;
+        call.how = exit->how;
+        reading_add_result(digest->reading, text, exit);
+        call.result_length = cut_value(text, call.arguments_length);
+    }
+    call.start_ns = enter->time_ns;
+    call.is_inherited = enter->flags & EVENT_INHERITED;
+    call.is_inlined = enter->kind == EVENT_INLINE;
+    call.text = string_copy(text_string(text));
+    ARRAY_PUSH(&digest->calls, call);
+    digest->bytes += kept_call_bytes(&call);
+    if (digest->bytes > digest->bytes_to_prune_at)
+        digest_prune(digest);
+}
+
+static inline void stack_raise_rank(struct digest_stack *stack, uint64_t rank)
+{
+    if (stack->frames.count)
+        ARRAY_LAST(&stack->frames).rank = GREATER(ARRAY_LAST(&stack->frames).rank, rank);
+}
+
+static inline uint64_t digest_ordinal(const struct digest *digest)
+{
+    return digest->call_count + digest->mark_count;
+}
+
+static inline uint64_t digest_first_rank(const struct digest *digest)
+{
+    return digest->call_count <= DIGEST_FIRST_CALLS ? PINNED : 0;
+}
+
+/* Hot path: values are only copied here, and printed for the few calls that are kept. */
+static inline void digest_enter(struct digest *digest, const struct track *track,
+                                const struct event *enter)
+{
+    struct digest_stack *stack = &digest->by_slot.items[track->slot];
+    ARRAY_RESERVE(&stack->frames, 1);
+    stack->frames.items[stack->frames.count++] = (struct digest_frame){
+        .enter = *enter,
+        .payload_start = stack->payloads.count,
+        .ordinal = digest_ordinal(digest),
+        .calls_before = digest->track_facts.items[track->id].calls,
+        .rank = digest_first_rank(digest),
+    };
+    ARRAY_APPEND(&stack->payloads, enter->payload, enter->payload_size);
+}
+
+static inline void digest_exit(struct digest *digest, const struct track *track,
+                               const struct event *exit)
+{
+    struct digest_stack *stack = &digest->by_slot.items[track->slot];
+    struct digest_frame *frame = &stack->frames.items[--stack->frames.count];
+    stack->payloads.count = frame->payload_start;
+    uint64_t rank = GREATER(frame->rank, exit->duration_ns);
+    if (exit->how == HOW_UNFINISHED && digest->pinned_unfinished++ < UNFINISHED_ALLOWANCE)
+        rank = PINNED;
+    if (LIKELY(rank < digest->least_ns))
+        return;
+    stack_raise_rank(stack, rank);
+    if (frame->enter.payload_size)
+        frame->enter.payload = stack->payloads.items + frame->payload_start;
+    struct kept_call call = {
+        .ordinal = frame->ordinal,
+        .track_id = track->id,
+        .calls_inside = digest->track_facts.items[track->id].calls - frame->calls_before,
+        .rank = rank,
+        .depth = stack->frames.count,
+    };
+    digest_keep(digest, call, &frame->enter, exit);
+}
+
+static void digest_moment(struct digest *digest, const struct track *track,
+                          const struct event *event)
+{
+    struct digest_stack *stack = &digest->by_slot.items[track->slot];
+    uint64_t rank = digest_first_rank(digest);
+    if (event_is_mark(event)) {
+        digest->mark_count++;
+        digest->pinned_for_marks += 1 + stack->frames.count;
+        rank = digest->pinned_for_marks <= MARK_ALLOWANCE ? PINNED : 0;
+    }
+    if (rank < digest->least_ns)
+        return;
+    stack_raise_rank(stack, rank);
+    struct kept_call call = {
+        .ordinal = digest_ordinal(digest),
+        .track_id = track->id,
+        .rank = rank,
+        .depth = stack->frames.count,
+    };
+    digest_keep(digest, call, event, NULL);
+}
+
+void digest_take(struct digest *digest, struct batch batch)
+{
+    for (const struct event *event = batch.items; batch.count--; event++) {
+        struct track_place place = tracks_follow(&digest->tracks, event);
+        bool is_call = event->kind == EVENT_ENTER || event->kind == EVENT_INLINE;
+        digest->call_count += is_call;
+        digest->track_facts.items[place.track->id].calls += is_call;
+        if (UNLIKELY(place.depth >= TRACK_MOST_DEPTH) && !event_is_mark(event))
+            digest->too_deep += is_call;
+        else if (event->kind == EVENT_ENTER)
+            digest_enter(digest, place.track, event);
+        else if (event->kind == EVENT_EXIT)
+            digest_exit(digest, place.track, event);
+        else if (is_call || event_is_mark(event))
+            digest_moment(digest, place.track, event);
+    }
+}
+
+static int kept_call_compare(const void *left, const void *right)
+{
+    const struct kept_call *one = left, *other = right;
+    if (one->track_id != other->track_id)
+        return ORDER_OF(one->track_id, other->track_id);
+    return ORDER_OF(one->ordinal, other->ordinal);
+}
+
+void digest_finish(struct digest *digest)
+{
+    digest_prune(digest);
+    ARRAY_SORT(&digest->calls, kept_call_compare);
+}
