@@ -157,6 +157,25 @@ static bool counted_equals(struct compiler *compiler, const struct operand *stri
     return true;
 }
 
+/* libc++'s string says in its lowest bit whether its text is at offset 1, or behind offset 16. */
+static bool llvm_string_to_pointer(struct compiler *compiler, struct operand *string)
+{
+    SCOPED_ARRAY struct steps steps = {0};
+    if (!operand_address(compiler, string) || !operand_push(compiler, string, &steps))
+        return false;
+    steps_add(&steps, STEP_PICK, 0);
+    steps_load(&steps, STEP_LOAD, 1);
+    steps_apply(&steps, STEP_AND, 1);
+    size_t branch = steps_open(&steps, STEP_SKIP_IF_ZERO);
+    steps_apply(&steps, STEP_ADD, 16);
+    steps_load(&steps, STEP_LOAD, 8);
+    branch = steps_open_else(&steps, branch);
+    steps_apply(&steps, STEP_ADD, 1);
+    steps_close(&steps, branch);
+    operand_become(compiler, string, &C_STRING, &steps);
+    return true;
+}
+
 static bool string_equals(struct compiler *compiler, struct operand *string, const char *text,
                           struct steps *steps)
 {
@@ -170,6 +189,9 @@ static bool string_equals(struct compiler *compiler, struct operand *string, con
     /* A std::string that is only declared still begins with its C string. */
     if (starts_with(type_qualified_name(string->type), "std::__cxx11::basic_string<char,"))
         string->type = &C_STRING;
+    if (starts_with(type_qualified_name(string->type), "std::__1::basic_string<char,") &&
+        !llvm_string_to_pointer(compiler, string))
+        return false;
     if (!operand_decay(compiler, string))
         return false;
     if (string->type->kind != TYPE_POINTER || type_target(string->type)->size > 1)

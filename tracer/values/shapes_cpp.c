@@ -148,10 +148,12 @@ static bool shape_smart_pointer(struct sketch *sketch, const struct type *type, 
 static bool shape_counted(struct sketch *sketch, const struct type *type, struct place place)
 {
     struct member size;
-    if (!type_find_field(type, " _M_node_count _M_element_count _M_size ", TYPE_INTEGER, &size))
+    /* libc++ keeps the size in a pair, with an allocator or a comparison that takes no room. */
+    if (!type_find_field(type, " _M_node_count _M_element_count _M_size ", TYPE_INTEGER, &size) &&
+        !type_find_field(type, " __pair3_ __p2_ __size_alloc_ ", TYPE_STRUCT, &size))
         return false;
     sketch_text(sketch, "{size = ");
-    shape_value(sketch, size.type, place_at(place, size.offset));
+    shape_value(sketch, &C_UNSIGNED_LONG, place_at(place, size.offset));
     sketch_text(sketch, "}");
     return true;
 }
