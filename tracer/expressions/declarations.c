@@ -1,6 +1,5 @@
 #include "tracer/expressions/declarations.h"
 
-#include "base/hash.h"
 #include "tracer/expressions/c_types.h"
 
 enum {
@@ -14,41 +13,6 @@ static bool parse_specifiers(struct scanner *scanner, struct type_names *names,
                              const struct type **type);
 static bool parse_declarator(struct scanner *scanner, struct type_names *names,
                              struct declaration *declaration);
-
-struct declared_type {
-    const char *name;
-    const struct type *type;
-};
-
-/* `tag` is TYPE_UNKNOWN for a typedef, whose names are apart from those of structs and enums. */
-static uint64_t name_key(enum type_kind tag, const char *name)
-{
-    return hash_bytes(name, strlen(name)) + tag;
-}
-
-static void declare_type(struct scanner *scanner, struct type_names *names, enum type_kind tag,
-                         const char *name, const struct type *type)
-{
-    struct declared_type declared = {name, type};
-    map_put(&names->declared, name_key(tag, name),
-            pool_copy(scanner->pool, &declared, sizeof declared));
-}
-
-static const struct type *find_type(struct type_names *names, enum type_kind tag, const char *name,
-                                    struct pool *pool)
-{
-    const struct declared_type *declared = map_get(&names->declared, name_key(tag, name));
-    if (declared && strcmp(declared->name, name) == 0)
-        return declared->type;
-    const struct type *type =
-        names->module ? module_find_type(names->module, tag, name, names->near) : NULL;
-    return type || tag != TYPE_UNKNOWN ? type : c_type_named(name, pool);
-}
-
-void type_names_deinit(struct type_names *names)
-{
-    map_deinit(&names->declared);
-}
 
 /* The index of the token among `words`, or -1. */
 static int word_index(struct token token, const char *const *words)
@@ -89,7 +53,7 @@ bool type_name_begins(const struct scanner *scanner, struct type_names *names)
     return token.kind == TOKEN_NAME &&
            (word_index(token, qualifiers) >= 0 || word_index(token, basic_words) >= 0 ||
             word_index(token, tag_words) >= 0 ||
-            find_type(names, TYPE_UNKNOWN, token_copy(token, scanner->pool), scanner->pool));
+            type_names_find(names, TYPE_UNKNOWN, token_copy(token, scanner->pool), scanner->pool));
 }
 
 /* Passes over a bracket and all that it holds. */
@@ -244,7 +208,7 @@ static bool parse_tagged(struct scanner *scanner, struct type_names *names, enum
         name = token_copy(scanner->token, scanner->pool);
         scanner_advance(scanner);
     }
-    *type = name ? find_type(names, kind, name, scanner->pool) : NULL;
+    *type = name ? type_names_find(names, kind, name, scanner->pool) : NULL;
     bool has_body = scanner_accept(scanner, "{");
     if (*type && !has_body)
         return true;
@@ -259,7 +223,7 @@ static bool parse_tagged(struct scanner *scanner, struct type_names *names, enum
         is_announced ? (struct type *)*type : incomplete_type(kind, name, scanner->pool);
     *type = made;
     if (name)
-        declare_type(scanner, names, kind, name, made);
+        type_names_declare(names, kind, name, made, scanner->pool);
     if (!has_body && kind != TYPE_ENUM)
         return true;
 
@@ -305,7 +269,7 @@ static bool parse_typedef_name(struct scanner *scanner, struct type_names *names
 {
     struct token token = scanner->token;
     const char *name = token_copy(token, scanner->pool);
-    *type = find_type(names, TYPE_UNKNOWN, name, scanner->pool);
+    *type = type_names_find(names, TYPE_UNKNOWN, name, scanner->pool);
     scanner_advance(scanner);
     if (*type)
         return true;
@@ -531,8 +495,9 @@ static bool parse_statement(struct scanner *scanner, struct type_names *names,
         if (!declaration.name)
             return scanner_fail(scanner, start, "expected a name");
         if (is_typedef)
-            declare_type(scanner, names, TYPE_UNKNOWN, declaration.name,
-                         aliased(declaration.type, declaration.name, scanner->pool));
+            type_names_declare(names, TYPE_UNKNOWN, declaration.name,
+                               aliased(declaration.type, declaration.name, scanner->pool),
+                               scanner->pool);
         else if (declaration.type->kind == TYPE_FUNCTION)
             ARRAY_PUSH(functions, declaration);
         else

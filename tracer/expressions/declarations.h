@@ -6,9 +6,8 @@
  */
 #pragma once
 
-#include "base/map.h"
-#include "symbols/types.h"
 #include "tracer/expressions/scanner.h"
+#include "tracer/expressions/type_names.h"
 
 struct declaration {
     const char *name;        /* NULL in a type name */
@@ -17,17 +16,6 @@ struct declaration {
 };
 
 struct declarations ARRAY_OF(struct declaration);
-
-/* The names of types. One that is declared here hides the module's, which hides C's own. */
-struct type_names {
-    struct map declared;
-    struct module *module; /* or NULL */
-    uint64_t near;
-    /* With no program at hand, any name may be a type's. */
-    bool accepts_any;
-};
-
-void type_names_deinit(struct type_names *names);
 
 /* Whether the token can begin a type's name. */
 bool type_name_begins(const struct scanner *scanner, struct type_names *names);
