@@ -38,7 +38,7 @@ static void use_formats(void)
 {
     char buffer[8];
     printf("%s=%d %5.2f %c %#x %lu%% %.*s\n", "key", -3, 2.5, 'z', 255, ~0UL, 2, "cut");
-    printf("%d %d %d %d %d %d %s %Lg %hhd\n", 1, 2, 3, 4, 5, 6, "seventh", 0.5L, -1);
+    printf("%d %d %d %d %d %d %s %Lg %hhd\n", 1, 2, 3, 4, 5, 6, "seventh", 0.5L, (signed char)-1);
     printf("%g %g %g %g %g %g %g %g %g\n", 1., 2., 3., 4., 5., 6., 7., 8., 9.);
     printf("%2$d %1$s\n", "first", 2);
     snprintf(buffer, sizeof buffer, "%s%p", "too long", NULL);
