@@ -1,6 +1,8 @@
 #include "symbols/function_claims.h"
 
+#include "base/hash.h"
 #include "base/sort.h"
+#include "symbols/dwarf/entries.h"
 #include "symbols/elf/frames.h"
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/symbol_tables.h"
@@ -54,17 +56,56 @@ static bool may_have_nested_functions(const struct claims *claims)
     return !claims->count;
 }
 
+static const char *name_of(struct subprogram *subprogram)
+{
+    return die_linkage_name(&subprogram->die) ?: die_name(&subprogram->die) ?: "";
+}
+
+static void claim_subprogram(struct module *module, const struct subprogram *subprogram,
+                             uint64_t start, uint64_t size, struct claims *claims)
+{
+    if (is_function_code(module, start))
+        ARRAY_PUSH(claims, (struct claim){start, size, CLAIM_DWARF,
+                                          .subprogram = pool_copy(&module->pool, subprogram,
+                                                                  sizeof *subprogram)});
+}
+
+/* Gives entries that have no address that of their symbol. Any entry that has one comes first. */
+static void claim_by_name(struct module *module, const struct subprograms *subprograms,
+                          struct claims *claims)
+{
+    SCOPED(map_deinit) struct map unplaced = {0};
+    struct subprogram ambiguous;
+    ARRAY_EACH(subprogram, subprograms) {
+        if (subprogram->spans.count)
+            continue;
+        const char *name = name_of(subprogram);
+        uint64_t key = hash_bytes(name, strlen(name));
+        map_put(&unplaced, key, map_get(&unplaced, key) ? &ambiguous : subprogram);
+    }
+    for (size_t i = 0; unplaced.count && i < claims->count && claims->items[i].kind != CLAIM_DWARF;
+         i++) {
+        struct symbol symbol = claims->items[i].symbol;
+        struct subprogram *found = map_get(&unplaced, hash_bytes(symbol.name, strlen(symbol.name)));
+        if (found && found != &ambiguous && symbol.kind == SYMBOL_FUNCTION &&
+            strcmp(name_of(found), symbol.name) == 0 &&
+            (die_inherited_flag(&found->die, DW_AT_external)
+                 ? !symbol.is_local
+                 : unit_at(module, symbol.file_address) == found->unit))
+            claim_subprogram(module, found, symbol.file_address, symbol.size, claims);
+    }
+}
+
 static void claim_subprograms(struct module *module, struct claims *claims)
 {
     SCOPED_ARRAY struct subprograms subprograms = {0};
     module_add_subprograms(module, may_have_nested_functions(claims), &subprograms);
     ARRAY_EACH(subprogram, &subprograms) {
-        struct span span = subprogram->spans.items[0];
-        if (is_function_code(module, span.start))
-            ARRAY_PUSH(claims, (struct claim){span.start, span.end - span.start, CLAIM_DWARF,
-                                              .subprogram = pool_copy(&module->pool, subprogram,
-                                                                      sizeof *subprogram)});
+        const struct span *first = subprogram->spans.items;
+        if (subprogram->spans.count)
+            claim_subprogram(module, subprogram, first->start, first->end - first->start, claims);
     }
+    claim_by_name(module, &subprograms, claims);
 }
 
 /* With no section headers, the PLT is an FDE that begins with a push or a jump by the GOT. */

@@ -159,7 +159,8 @@ static bool is_read(struct module *module, const struct function *function,
         return register_is_read_from(module, function->entry,
                                      steps ? steps->operand : piece->register_number);
     uint64_t distance = steps[1].operand - 8, size = piece->kind == PIECE_STACK ? piece->size : 8;
-    return stack_argument_is_read(module, function, (struct span){distance, distance + size});
+    return stack_argument_use(module, function, (struct span){distance, distance + size}) !=
+           STACK_UNUSED;
 }
 
 /* The convention's location, less the parts that neither DWARF nor the code shows to be passed. */

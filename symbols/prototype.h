@@ -22,3 +22,9 @@ struct prototype {
 
 /* NULL if DWARF does not describe the function's parameters. */
 const struct prototype *function_prototype(struct module *module, const struct function *function);
+
+/*
+ * An imported function as this module's own DWARF declares it, or NULL. Its parameters seldom have
+ * names. The first call walks the top of every unit.
+ */
+const struct prototype *module_declared_prototype(struct module *module, const char *linkage_name);

@@ -238,8 +238,8 @@ static bool find_in_frame(struct module *module, const cs_insn *instruction,
     return cfa.kind == CFA_REGISTER && cfa.register_number == base;
 }
 
-bool stack_argument_is_read(struct module *module, const struct function *function,
-                            struct span slot)
+enum stack_use stack_argument_use(struct module *module, const struct function *function,
+                                  struct span slot)
 {
     struct span body = function->spans.items[0];
     const cs_insn *instruction;
@@ -258,10 +258,10 @@ bool stack_argument_is_read(struct module *module, const struct function *functi
                 (strstr(instruction->mnemonic, "mov") || starts_with(instruction->mnemonic, "fst")))
                 is_overwritten = true;
             else
-                return !is_overwritten;
+                return is_overwritten ? STACK_UNUSED : STACK_READ;
         }
     }
-    return may_be_passed_on;
+    return may_be_passed_on ? STACK_MAY_BE_PASSED_ON : STACK_UNUSED;
 }
 
 /* A caller may read a register that the function leaves alone: with -fipa-ra, for its own value. */

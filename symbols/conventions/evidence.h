@@ -26,9 +26,15 @@ bool register_is_read_from(struct module *module, uint64_t file_address, unsigne
 bool prologue_sets_any(struct module *module, const struct function *function,
                        struct location location);
 
+enum stack_use {
+    STACK_UNUSED,
+    STACK_MAY_BE_PASSED_ON, /* by a tail call */
+    STACK_READ,
+};
+
 /* `slot` counts from the CFA. */
-bool stack_argument_is_read(struct module *module, const struct function *function,
-                            struct span slot);
+enum stack_use stack_argument_use(struct module *module, const struct function *function,
+                                  struct span slot);
 
 /* The widest vector that the function's instructions show it was built to pass: 16, 32 or 64. */
 unsigned function_vector_bytes(struct module *module, const struct function *function);

@@ -22,6 +22,24 @@ static bool may_be_wide_vector(const struct type *type)
     return (type->size == 32 || type->size == 64) && type_alignment(type) == type->size;
 }
 
+/* A packed struct can look like a plain one. If the padding before it is read, there is none. */
+static struct location place_argument(struct module *module, const struct function *function,
+                                      struct abi_cursor *cursor, const struct type *type)
+{
+    uint64_t padding = cursor->stack_bytes;
+    struct location location = abi_place_argument(cursor, type, &module->pool);
+    if ((type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) ||
+        !location_is_only(location, PIECE_STACK) ||
+        cursor->stack_bytes - padding <= ROUND_UP(type->size, 8) ||
+        stack_argument_use(module, function, (struct span){padding, padding + 8}) != STACK_READ)
+        return location;
+
+    struct pieces pieces = {0};
+    pieces_put_stack(&pieces, 0, type->size, padding, &module->pool);
+    cursor->stack_bytes = padding + ROUND_UP(type->size, 8);
+    return pieces_finish(&pieces, type->size, &module->pool);
+}
+
 static void place_system_v(struct module *module, const struct function *function,
                            struct parameter_list *parameters, struct prototype *prototype)
 {
@@ -38,7 +56,7 @@ static void place_system_v(struct module *module, const struct function *functio
     prototype->result.location = abi_place_result(cursor, prototype->result.type, &module->pool);
     ARRAY_EACH(parameter, parameters) {
         const struct type *type = parameter->variable.type;
-        parameter->by_convention = abi_place_argument(cursor, type, &module->pool);
+        parameter->by_convention = place_argument(module, function, cursor, type);
         if (promotes && type->kind == TYPE_FLOAT && type->size == 4)
             parameter->by_convention = parameter->by_dwarf.location = (struct location){0};
     }

@@ -15,16 +15,17 @@ struct walk {
 static void add_subprogram(struct walk *walk, Dwarf_Die *die)
 {
     /* A declaration may lack its flag, and an abstract instance has none, so ask for code. */
-    if (!die_has_addresses(die))
-        return;
-    walk->spans.count = 0;
-    die_add_spans(walk->module, die, &walk->spans);
-    if (walk->spans.count)
-        ARRAY_PUSH(walk->found, (struct subprogram){
-                                    KEEP_ARRAY(struct spans, &walk->module->pool, &walk->spans),
-                                    *die,
-                                    walk->unit,
-                                });
+    struct subprogram subprogram = {.die = *die, .unit = walk->unit};
+    if (die_has_addresses(die)) {
+        walk->spans.count = 0;
+        die_add_spans(walk->module, die, &walk->spans);
+        subprogram.spans = KEEP_ARRAY(struct spans, &walk->module->pool, &walk->spans);
+        if (subprogram.spans.count)
+            ARRAY_PUSH(walk->found, subprogram);
+    } else if (walk->unit->compiler == COMPILER_GCC && !dwarf_hasattr(die, DW_AT_declaration) &&
+               !dwarf_hasattr(die, DW_AT_inline)) {
+        ARRAY_PUSH(walk->found, subprogram);
+    }
 }
 
 static bool may_hold_subprograms(const struct walk *walk, Dwarf_Die *die)

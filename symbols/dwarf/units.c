@@ -165,6 +165,7 @@ void debug_info_destroy(struct debug_info *info)
 {
     if (!info)
         return;
+    map_deinit(&info->declarations);
     map_deinit(&info->names);
     map_deinit(&info->scopes);
     map_deinit(&info->children);

@@ -46,6 +46,7 @@ struct debug_info {
     struct map types, children, scopes;
     struct map names; /* dwarf/name_index.c */
     bool has_names;
+    struct map declarations; /* declarations.c */
 };
 
 /* Never NULL. The first call finds and inflates the DWARF. */

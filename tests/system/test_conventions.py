@@ -213,6 +213,23 @@ class Languages(TestCase):
                 truth = "foreign(a = 1, b = 2.5) = 3\nold(a = 1, b = 2.5) = 3\n"
                 self.assertTrue(agrees(calls, truth), calls)
 
+    def test_a_packed_struct_that_looks_plain_is_found_in_the_stack(self) -> None:
+        (self.folder / "packed.c").write_text(
+            "struct three { long a, b, c; }; volatile long sink;\n"
+            "struct __attribute__((packed)) tight { long double m; };\n"
+            "__attribute__((weak)) void take(struct three t, struct tight p, struct three u)\n"
+            "{ sink = t.a + p.m + u.c; }\n"
+            "int main(void)\n"
+            "{ take((struct three){1, 2, 3}, (struct tight){4.5}, (struct three){6, 7, 8}); }\n"
+        )
+        for compiler in ["gcc -O0", "gcc -O2", "clang -O0", "clang -O2"]:
+            with self.subTest(compiler):
+                run(*compiler.split(), "-g", "packed.c", "-o", "packed", cwd=self.folder)
+                self.assertEqual(
+                    call_tree(self.record("-P", "take", "./packed"), values=True),
+                    "take(t = {a = 1, b = 2, c = 3}, p = {m = 4.5}, u = {a = 6, b = 7, c = 8})\n",
+                )
+
     def test_rust_arguments_and_names_hold_in_both_manglings(self) -> None:
         for flags in ["-C opt-level=0", "-C opt-level=2", "-C symbol-mangling-version=v0"]:
             with self.subTest(flags):

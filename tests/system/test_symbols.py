@@ -203,6 +203,17 @@ class Functions(SymbolsCase):
         calls = call_tree(self.record("-P", "inner", "./nested"), values=True)
         self.assertEqual(calls, "inner(x = 4) = 0\n")
 
+    def test_a_function_that_gcc_found_equal_to_another_keeps_its_values(self) -> None:
+        (self.folder / "twins.c").write_text(
+            "__attribute__((noinline)) int a(int x) { return 3 * x; }\n"
+            "__attribute__((noinline)) int b(int y) { return 3 * y; }\n"
+            "int (*volatile both[])(int) = {a, b};\n"
+            "int main(void) { return both[0](1) + both[1](2) - 9; }\n"
+        )
+        self.shell("gcc -O2 -g twins.c -o twins")
+        calls = call_tree(self.record("-P", "a", "-P", "b", "./twins"), values=True)
+        self.assertEqual(calls, "a(x = 1) = 3\nb(y = 2) = 6\n")
+
     def test_library_calls_are_named_in_every_style_of_plt(self) -> None:
         for flags in [
             "-fcf-protection -Wl,-z,ibtplt",

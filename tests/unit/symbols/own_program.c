@@ -125,6 +125,19 @@ TEST(a_function_is_found_by_name_and_by_address)
     assert_false(module_find_export(module, "own_leaf", &symbol));
 }
 
+TEST(an_import_has_the_prototype_that_its_caller_declares)
+{
+#ifndef __OPTIMIZE__
+    skip();
+#endif
+    SCOPED_MODULE struct module *module = open_self();
+    const struct prototype *prototype = module_declared_prototype(module, "getauxval");
+    assert_non_null(prototype);
+    assert_int_equal(prototype->parameters.count, 1);
+    assert_int_equal(prototype->result.type->size, sizeof(long));
+    assert_null(module_declared_prototype(module, "own_leaf"));
+}
+
 TEST(the_vdso_is_read_from_its_bytes)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives its address as a number */
@@ -259,6 +272,7 @@ TEST(a_call_site_says_what_was_passed)
 }
 
 RUN_TESTS(cmocka_unit_test(a_function_is_found_by_name_and_by_address),
+          cmocka_unit_test(an_import_has_the_prototype_that_its_caller_declares),
           cmocka_unit_test(the_vdso_is_read_from_its_bytes),
           cmocka_unit_test(a_line_leads_to_its_code_and_back),
           cmocka_unit_test(an_inlined_call_is_a_scope_inside_its_caller),
