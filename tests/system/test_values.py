@@ -78,7 +78,11 @@ class Languages(ValuesTest):
                     """)
 
     def test_rust_values_print_as_rust_does(self) -> None:
-        program = support.build("values/standard.rs", "rustc -g")
+        for compiler in ("rustc -g", "rustc -g -O"):
+            with self.subTest(compiler):
+                self.check_rust(support.build("values/standard.rs", compiler))
+
+    def check_rust(self, program: Path) -> None:
         calls = self.calls("-P", "standard::shop::*", "-U", "*closure*", program)
         self.assert_calls([call.removeprefix("standard::shop::") for call in calls], """
             greet(name = "héllo", owned = " you", letter = '☃') = "héllo you☃"
@@ -142,6 +146,12 @@ class LibraryCalls(ValuesTest):
                 self.calltap("record", *options, library())
                 outputs = re.findall(r"\) = \d+ -> (.*);", self.calltap("replay").stdout)
                 self.assertEqual(outputs, ["{3, 4}", r'"ab\000d\n"', '"too lon"'])
+
+    def test_another_library_has_the_types_that_its_caller_declares(self) -> None:
+        source = self.folder / "caller.c"
+        source.write_text('#include <sqlite3.h>\nint main() { return !sqlite3_complete("a;"); }')
+        calls = self.calls(support.build(source, libraries="-lsqlite3"))
+        self.assertEqual(calls[1:], ['sqlite3_complete("a;") = 1'])
 
     def test_reading_arguments_never_stops_the_program(self) -> None:
         self.calltap("record", library())

@@ -201,6 +201,8 @@ const struct capture *captures_for_import(struct captures *captures, struct modu
     struct subject subject = {module, .name = name, .is_import = true};
     const struct prototype *declared = find_declared(captures, &subject);
     subject.prototype = declared ?: prototypes_built_in(captures->prototypes, name);
+    if (!subject.prototype)
+        subject.prototype = module_declared_prototype(module, name);
     return capture_subject(captures, &subject, declared, false, error);
 }
 

@@ -54,7 +54,10 @@ void captures_destroy(struct captures *captures);
 const struct capture *captures_for_function(struct captures *captures, struct module *module,
                                             const struct function *function, const char *name,
                                             struct error *error);
-/* A call from `module` into a library, by the linkage name that the caller used. */
+/*
+ * A call from `module` into a library, by the linkage name that the caller used. The last resort is
+ * the declaration in that module's own DWARF.
+ */
 const struct capture *captures_for_import(struct captures *captures, struct module *module,
                                           const char *name, struct error *error);
 /* The start of an inlined instance. It has no result. */

@@ -332,6 +332,16 @@ static bool is_noise(const struct member *member, bool is_tuple)
            (!member->name && member->bit_size);
 }
 
+/* A base class goes without its template arguments, which are often longer than its value. */
+static void add_label(struct sketch *sketch, const struct member *member)
+{
+    SCOPED_FREE char *base =
+        member->is_base ? string_format("<%.*s>", (int)strcspn(member->name, "<"), member->name)
+                        : NULL;
+    sketch_text(sketch, base ?: member->name);
+    sketch_text(sketch, " = ");
+}
+
 void shape_members(struct sketch *sketch, const struct type *type, struct place place,
                    bool is_tuple)
 {
@@ -350,11 +360,8 @@ void shape_members(struct sketch *sketch, const struct type *type, struct place 
             sketch_text(sketch, "...");
             break;
         }
-        if (member->name && !is_tuple) {
-            sketch_text(sketch, member->is_base ? "<" : "");
-            sketch_text(sketch, member->name);
-            sketch_text(sketch, member->is_base ? "> = " : " = ");
-        }
+        if (member->name && !is_tuple)
+            add_label(sketch, member);
         size_t leaves = sketch->leaves_left;
         if (member->bit_size)
             shape_bit_field(sketch, member, place_at(place, member->offset));
