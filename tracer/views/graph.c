@@ -1,6 +1,5 @@
 #include "tracer/views/graph.h"
 
-#include "tracer/views/call_graph.h"
 #include "tracer/views/duration.h"
 #include "tracer/views/phrases.h"
 
@@ -9,21 +8,31 @@ enum {
     MOST_CALLER_LEVELS = 256
 };
 
+const char *graph_heading(bool is_inverted)
+{
+    return is_inverted ? "#      TOTAL         CALLS  FUNCTION <- CALLER"
+                       : "#      TOTAL        SELF         CALLS  FUNCTION";
+}
+
+void graph_add_figures(struct text *text, const struct call_node *node, bool is_inverted)
+{
+    text_add_duration_column(text, node->total_ns);
+    if (!is_inverted)
+        text_add_duration_column(text, call_node_self_ns(node));
+    text_add_count_column(text, node->calls, CALLS_WIDTH);
+}
+
 static void graph_add_lines(struct reading *reading, struct call_graph *graph, bool is_inverted)
 {
     struct output *output = &reading->output;
     if (!graph->nodes.count)
         return;
     call_graph_sort(graph);
-    output_add_styled(output, STYLE_HEADING, "#      TOTAL%s         CALLS  FUNCTION%s",
-                      is_inverted ? "" : "        SELF", is_inverted ? " <- CALLER" : "");
+    output_add_styled(output, STYLE_HEADING, "%s", graph_heading(is_inverted));
     text_add_char(&output->text, '\n');
     for (const struct call_node *node = graph->root.first_callee; node && !output->failure;
          node = call_node_next(node)) {
-        text_add_duration_column(&output->text, node->total_ns);
-        if (!is_inverted)
-            text_add_duration_column(&output->text, call_node_self_ns(node));
-        text_add_count_column(&output->text, node->calls, CALLS_WIDTH);
+        graph_add_figures(&output->text, node, is_inverted);
         text_add_indent(&output->text, node->depth);
         if (is_inverted && node->depth > 1)
             text_add(&output->text, "<- ");

@@ -3,6 +3,7 @@
 /* Each group takes the first few. */
 enum {
     NAMING_ROWS = 2,
+    SCREEN_ROWS = 3,
     TABLE_ROWS = 4
 };
 
@@ -24,4 +25,5 @@ static const struct option_row rows[] = {
 
 const struct option_group view_option_group = {VIEW_GROUP(COUNT_OF(rows))};
 const struct option_group table_option_group = {VIEW_GROUP(TABLE_ROWS)};
+const struct option_group screen_option_group = {VIEW_GROUP(SCREEN_ROWS)};
 const struct option_group naming_option_group = {VIEW_GROUP(NAMING_ROWS)};

@@ -16,5 +16,6 @@ struct view_options {
     bool has_no_pager;
 };
 
-/* For a call tree; for the other views, which do not fold; and for exports, which only name. */
-extern const struct option_group view_option_group, table_option_group, naming_option_group;
+/* For a call tree; for views that do not fold; for the tui; and for exports, which only name. */
+extern const struct option_group view_option_group, table_option_group, screen_option_group,
+    naming_option_group;

@@ -154,7 +154,10 @@ void output_add_escape(struct output *output, enum style style)
         [STYLE_SLOW] = "\033[33m",    [STYLE_ALARM] = "\033[1;31m", [STYLE_OLD] = "\033[31m",
         [STYLE_NEW] = "\033[32m",
     };
-    text_add(&output->text, escapes[style]);
+    if (output->marks_styles)
+        text_add_char(&output->text, (char)(STYLE_MARK + style));
+    else
+        text_add(&output->text, escapes[style]);
 }
 
 void output_add_styled(struct output *output, enum style style, const char *format, ...)

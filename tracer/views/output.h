@@ -39,10 +39,17 @@ enum style {
     STYLE_NEW,
 };
 
+/* Control characters, which printable text never has. */
+enum {
+    STYLE_MARK = 0x10
+};
+
 struct output {
     struct text text;
     int fd;
     bool is_terminal, is_file, has_color;
+    /* For a screen that draws the text itself: a style is one byte, STYLE_MARK plus its number. */
+    bool marks_styles;
     /* An errno value, or 0. */
     int failure;
     /* The pager starts with the first write, so that progress can show until then. */

@@ -169,3 +169,40 @@ bool phrase_result(struct reading *reading, const struct event *exit)
     output_style(output, STYLE_PLAIN);
     return true;
 }
+
+void phrase_remarks(struct reading *reading, const struct event *enter, enum event_how how)
+{
+    const char *remarks[] = {
+        enter->kind == EVENT_INLINE ? "inlined" : NULL,
+        enter->flags & EVENT_INHERITED ? "already open" : NULL,
+        how == HOW_RETURN ? NULL : how_name(how),
+    };
+    bool has_place = reading->options->shows_source && *reading_label(reading, enter)->file;
+    if (LIKELY(!remarks[0] && !remarks[1] && !remarks[2] && !has_place))
+        return;
+    struct output *output = &reading->output;
+    text_add_char(&output->text, ' ');
+    output_style(output, how == HOW_RETURN ? STYLE_FAINT : STYLE_ALARM);
+    text_add(&output->text, "/* ");
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(remarks); i++) {
+        if (remarks[i]) {
+            text_add_format(&output->text, "%s%s", separator, remarks[i]);
+            separator = ", ";
+        }
+    }
+    phrase_place(reading, reading_label(reading, enter), separator);
+    text_add(&output->text, " */");
+    output_style(output, STYLE_PLAIN);
+}
+
+void phrase_mark(struct reading *reading, const struct event *mark)
+{
+    struct output *output = &reading->output;
+    bool is_killed = mark->kind == EVENT_END && WIFSIGNALED((int)mark->number);
+    output_style(output, is_killed || mark->kind == EVENT_LOST ? STYLE_ALARM : STYLE_SLOW);
+    text_add(&output->text, "/* ");
+    text_add_mark(&output->text, mark);
+    text_add(&output->text, " */");
+    output_style(output, STYLE_PLAIN);
+}

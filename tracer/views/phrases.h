@@ -1,6 +1,8 @@
 /* The pieces of text that several views share. Those that take a reading add to its output. */
 #pragma once
 
+#include "base/monotonic.h"
+#include "tracer/views/duration.h"
 #include "tracer/views/reading.h"
 
 /* "return", "unwound", "unfinished" or "lost". */
@@ -47,3 +49,21 @@ void phrase_call(struct reading *reading, const struct event *enter);
 
 /* " = 42", or nothing and false. */
 bool phrase_result(struct reading *reading, const struct event *exit);
+
+/* What else there is to say of a call, if anything: a comment with "unwound", or its place. */
+void phrase_remarks(struct reading *reading, const struct event *enter, enum event_how how);
+
+/* `text_add_mark` as a comment. */
+void phrase_mark(struct reading *reading, const struct event *mark);
+
+/* The first column of a tree, blank for NULL. It leaves its style on. */
+static inline void phrase_duration(struct reading *reading, const uint64_t *duration_ns)
+{
+    struct output *output = &reading->output;
+    if (!duration_ns) {
+        text_add_spaces(&output->text, DURATION_WIDTH);
+        return;
+    }
+    output_style(output, *duration_ns >= NS_PER_MILLISECOND ? STYLE_SLOW : STYLE_PLAIN);
+    text_add_duration_column(&output->text, *duration_ns);
+}

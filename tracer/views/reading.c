@@ -59,19 +59,23 @@ void reading_close(struct reading *reading)
     *reading = (struct reading){0};
 }
 
-static struct batch reading_pull(struct reading *reading)
+static bool reading_goes_on(struct reading *reading)
 {
-    struct trace_reader *reader = reading->reader;
-    reading->has_read = true;
-    output_show_progress(&reading->output, trace_reader_position(reader),
-                         trace_reader_size(reader));
-    return trace_reader_next(reader);
+    if (reading->state == READING_OVER || reading->output.failure)
+        return false;
+    uint64_t done = trace_reader_position(reading->reader);
+    uint64_t total = trace_reader_size(reading->reader);
+    if (reading->may_go_on)
+        return reading->may_go_on(reading->watcher, done, total);
+    output_show_progress(&reading->output, done, total);
+    return true;
 }
 
 static struct batch reading_filter(struct reading *reading)
 {
-    while (reading->state != READING_OVER && !reading->output.failure) {
-        struct batch batch = reading_pull(reading);
+    while (reading_goes_on(reading)) {
+        reading->has_read = true;
+        struct batch batch = trace_reader_next(reading->reader);
         if (!batch.count) {
             reading->state = READING_OVER;
             return filter_finish(reading->filter);
@@ -121,6 +125,18 @@ struct batch reading_next(struct reading *reading)
         reading->has_shown_a_call =
             batch.items[i].kind == EVENT_ENTER || batch.items[i].kind == EVENT_INLINE;
     return batch;
+}
+
+bool reading_refilter(struct reading *reading, const struct filter_options *filters,
+                      struct error *error)
+{
+    struct filter *filter = filter_create(filters, reading->catalog, error);
+    if (!filter)
+        return false;
+    filter_destroy(reading->filter);
+    reading->filter = filter;
+    reading->filters = filters;
+    return true;
 }
 
 bool reading_rewind(struct reading *reading, const char *purpose, struct error *error)

@@ -28,6 +28,9 @@ struct reading {
     struct output output;
     /* For `reading_add_arguments` and `reading_add_result`. */
     struct value_style style;
+    /* If set, it is told of progress in place of the output, and ends the reading by saying no. */
+    bool (*may_go_on)(void *watcher, uint64_t done, uint64_t total);
+    void *watcher;
 
     /* The rest is private. `path` is NULL if the reader is somebody else's. */
     const char *path;
@@ -57,6 +60,11 @@ void reading_close(struct reading *reading);
 
 /* The next events that pass the filters, valid until the next call. An empty batch is the end. */
 struct batch reading_next(struct reading *reading);
+
+/* Changes the filters, which then count from the next `reading_rewind`. A failure changes nothing.
+ */
+MUST_CHECK bool reading_refilter(struct reading *reading, const struct filter_options *filters,
+                                 struct error *error);
 
 /* For a view that needs two passes. Fails for a pipe; `purpose` names that view. */
 MUST_CHECK bool reading_rewind(struct reading *reading, const char *purpose, struct error *error);

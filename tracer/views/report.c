@@ -37,6 +37,38 @@ static const char *report_thread_name(const struct report *report, int32_t tid)
     return name ? name : "";
 }
 
+int report_calls_width(const struct statistics *statistics)
+{
+    uint64_t most_calls = 0;
+    ARRAY_EACH(function, &statistics->functions)
+        most_calls = GREATER(most_calls, (*function)->calls);
+    SCOPED_TEXT struct text widest = {0};
+    text_add_count(&widest, most_calls);
+    return GREATER((int)widest.length + 2, BRIEF_DURATION_WIDTH);
+}
+
+void report_add_titles(struct text *text, int calls_width)
+{
+    text_add_format(text, "#  TOTAL    SELF%*s     MIN    MEAN     P50     P99     MAX  FUNCTION",
+                    calls_width, "CALLS");
+}
+
+void report_add_row(struct reading *reading, const struct function_statistics *function,
+                    int calls_width)
+{
+    struct text *text = &reading->output.text;
+    for (enum statistic column = STATISTIC_TOTAL; column < STATISTIC_NAME; column++) {
+        if (column == STATISTIC_CALLS)
+            text_add_count_column(text, function->calls, calls_width);
+        else if (column < STATISTIC_CALLS || function->durations.count)
+            text_add_brief_duration_column(text, statistic_of(function, column));
+        else
+            text_add_format(text, "%*s", BRIEF_DURATION_WIDTH, "-");
+    }
+    text_add(text, "  ");
+    phrase_function(reading, function->label);
+}
+
 static void report_add_heading(struct report *report, const struct function_statistics *function,
                                bool is_first)
 {
@@ -49,24 +81,9 @@ static void report_add_heading(struct report *report, const struct function_stat
                           function->pid, *name ? ": " : "", name);
         text_add_char(report->text, '\n');
     }
-    output_add_styled(output, STYLE_HEADING,
-                      "#  TOTAL    SELF%*s     MIN    MEAN     P50     P99     MAX  FUNCTION",
-                      report->calls_width, "CALLS");
-    text_add_char(report->text, '\n');
-}
-
-static void report_add_line(struct report *report, const struct function_statistics *function)
-{
-    for (enum statistic column = STATISTIC_TOTAL; column < STATISTIC_NAME; column++) {
-        if (column == STATISTIC_CALLS)
-            text_add_count_column(report->text, function->calls, report->calls_width);
-        else if (column < STATISTIC_CALLS || function->durations.count)
-            text_add_brief_duration_column(report->text, statistic_of(function, column));
-        else
-            text_add_format(report->text, "%*s", BRIEF_DURATION_WIDTH, "-");
-    }
-    text_add(report->text, "  ");
-    phrase_function(report->reading, function->label);
+    output_style(output, STYLE_HEADING);
+    report_add_titles(report->text, report->calls_width);
+    output_style(output, STYLE_PLAIN);
     text_add_char(report->text, '\n');
 }
 
@@ -128,18 +145,13 @@ static void report_add_costs(struct report *report)
 
 static void report_print_text(struct report *report)
 {
-    uint64_t most_calls = 0;
-    ARRAY_EACH(function, &report->statistics.functions)
-        most_calls = GREATER(most_calls, (*function)->calls);
-    SCOPED_TEXT struct text widest = {0};
-    text_add_count(&widest, most_calls);
-    report->calls_width = GREATER((int)widest.length + 2, BRIEF_DURATION_WIDTH);
-
+    report->calls_width = report_calls_width(&report->statistics);
     const struct function_statistics *previous = NULL;
     ARRAY_EACH(function, &report->statistics.functions) {
         if (!previous || previous->tid != (*function)->tid || report->options->histogram)
             report_add_heading(report, *function, !previous);
-        report_add_line(report, *function);
+        report_add_row(report->reading, *function, report->calls_width);
+        text_add_char(report->text, '\n');
         if (report->options->histogram)
             report_add_bars(report, &(*function)->durations);
         output_spill(&report->reading->output);

@@ -17,3 +17,9 @@ struct report_options {
 
 MUST_CHECK bool report_print(struct reading *reading, const struct report_options *options,
                              struct selection *selection, struct error *error);
+
+/* The pieces of the table, with no newline. The first gives the width that the others take. */
+int report_calls_width(const struct statistics *statistics);
+void report_add_titles(struct text *text, int calls_width);
+void report_add_row(struct reading *reading, const struct function_statistics *function,
+                    int calls_width);

@@ -2,7 +2,6 @@
 
 #include "base/monotonic.h"
 #include "tracer/filters/held_events.h"
-#include "tracer/views/duration.h"
 #include "tracer/views/fold.h"
 #include "tracer/views/phrases.h"
 
@@ -14,7 +13,6 @@ enum {
     FOLDING_BYTES = 1 << 20,
     /* A live call that has not returned by now is shown as open. */
     PATIENCE_MS = 200,
-    SLOW_NS = NS_PER_MILLISECOND,
 };
 
 struct tree {
@@ -39,12 +37,7 @@ struct tree {
 /* `duration_ns` is NULL for a line that has none. */
 static inline void tree_begin_line(struct tree *tree, const uint64_t *duration_ns, uint32_t depth)
 {
-    if (duration_ns) {
-        output_style(tree->output, *duration_ns >= SLOW_NS ? STYLE_SLOW : STYLE_PLAIN);
-        text_add_duration_column(tree->text, *duration_ns);
-    } else {
-        text_add_spaces(tree->text, DURATION_WIDTH);
-    }
+    phrase_duration(tree->reading, duration_ns);
     text_add_bytes(tree->text, tree->tid_column.bytes, tree->tid_column.length);
     text_add_indent(tree->text, depth);
 }
@@ -62,31 +55,11 @@ static void tree_end_comment(struct tree *tree)
     text_add_char(tree->text, '\n');
 }
 
-/* Ends the first line of a call with what else there is to say of it. */
-static void tree_end_call_line(struct tree *tree, const struct event *enter, enum event_how how)
+static inline void tree_end_call_line(struct tree *tree, const struct event *enter,
+                                      enum event_how how)
 {
-    const struct label *label = reading_label(tree->reading, enter);
-    const char *remarks[] = {
-        enter->kind == EVENT_INLINE ? "inlined" : NULL,
-        enter->flags & EVENT_INHERITED ? "already open" : NULL,
-        how == HOW_RETURN ? NULL : how_name(how),
-    };
-    bool has_place = tree->reading->options->shows_source && *label->file;
-    if (LIKELY(!remarks[0] && !remarks[1] && !remarks[2] && !has_place)) {
-        text_add_char(tree->text, '\n');
-        return;
-    }
-    text_add_char(tree->text, ' ');
-    tree_begin_comment(tree, how == HOW_RETURN ? STYLE_FAINT : STYLE_ALARM);
-    const char *separator = "";
-    for (size_t i = 0; i < COUNT_OF(remarks); i++) {
-        if (remarks[i]) {
-            text_add_format(tree->text, "%s%s", separator, remarks[i]);
-            separator = ", ";
-        }
-    }
-    phrase_place(tree->reading, label, separator);
-    tree_end_comment(tree);
+    phrase_remarks(tree->reading, enter, how);
+    text_add_char(tree->text, '\n');
 }
 
 static void tree_fold_exit(struct tree *tree, const struct event *exit)
@@ -232,10 +205,8 @@ static void tree_add_mark(struct tree *tree, const struct event *event)
 {
     fold_settle(&tree->fold);
     tree_begin_line(tree, NULL, event->depth);
-    bool is_killed = event->kind == EVENT_END && WIFSIGNALED((int)event->number);
-    tree_begin_comment(tree, is_killed || event->kind == EVENT_LOST ? STYLE_ALARM : STYLE_SLOW);
-    text_add_mark(tree->text, event);
-    tree_end_comment(tree);
+    phrase_mark(tree->reading, event);
+    text_add_char(tree->text, '\n');
 }
 
 static inline void tree_take(struct tree *tree, const struct event *event)

@@ -1,0 +1,292 @@
+#include "tracer/tui/pages.h"
+
+enum {
+    /* A page takes about 6 MB, and a few milliseconds to read. */
+    PAGE_EVENTS = 1 << 17,
+    /* The index is untrusted, and could claim any number of events. */
+    MOST_EVENTS_A_BYTE = 1 << 12,
+};
+
+#define NO_PAGE SIZE_MAX
+
+static void pages_lay_out(struct pages *pages)
+{
+    struct trace_reader *reader = pages->reading->reader;
+    const struct trace_outline *outline = trace_reader_outline(reader);
+    uint64_t spare_pages = trace_reader_size(reader) / (PAGE_EVENTS / MOST_EVENTS_A_BYTE);
+    for (size_t chunk = 0; chunk < outline->chunks.count; chunk++) {
+        const struct trace_chunk *start = &outline->chunks.items[chunk];
+        uint64_t end =
+            chunk + 1 < outline->chunks.count ? start[1].before.events : outline->totals.events;
+        uint64_t last = LESSER((end - start->before.events) / PAGE_EVENTS, spare_pages);
+        spare_pages -= last;
+        for (uint64_t slice = 0; slice <= last; slice++)
+            ARRAY_PUSH(&pages->places, (struct page_place){chunk, slice == 0, slice == last});
+    }
+}
+
+bool pages_init(struct pages *pages, struct reading *reading, struct error *error)
+{
+    const struct filter_options *filters = reading->filters;
+    *pages = (struct pages){
+        .reading = reading,
+        .next = NO_PAGE,
+        .holds = filters->targets.count || filters->least_ns,
+        .filter = filter_create(filters, reading->catalog, error),
+    };
+    for (size_t i = 0; i < PAGES_KEPT; i++)
+        pages->kept[i].index = NO_PAGE;
+    pages_lay_out(pages);
+    /* A tail is bounded, so it is one page. */
+    if (filters->tail)
+        pages->places.count = LESSER(pages->places.count, 1);
+    return pages->filter && spans_init(&pages->spans, reading->path, filters, error);
+}
+
+/* Keeps the room for rows, since fresh memory costs more than filling it does. */
+static void page_clear(struct page *page)
+{
+    map_deinit(&page->open_by_key);
+    pool_deinit(&page->payloads);
+    page->rows.count = page->folds_revision = page->last_use = 0;
+    page->index = NO_PAGE;
+}
+
+static void pages_drop_frames(struct pages *pages)
+{
+    ARRAY_EACH(frames, &pages->frames)
+        held_events_deinit(frames);
+    ARRAY_EACH(rows, &pages->frame_rows)
+        ARRAY_FREE(rows);
+    ARRAY_FREE(&pages->frames);
+    ARRAY_FREE(&pages->frame_rows);
+}
+
+void pages_deinit(struct pages *pages)
+{
+    for (size_t i = 0; i < PAGES_KEPT; i++) {
+        page_clear(&pages->kept[i]);
+        ARRAY_FREE(&pages->kept[i].rows);
+    }
+    pages_drop_frames(pages);
+    ARRAY_FREE(&pages->places);
+    map_deinit(&pages->shown_in);
+    filter_destroy(pages->filter);
+    spans_deinit(&pages->spans);
+}
+
+void pages_forget_position(struct pages *pages)
+{
+    pages->next = NO_PAGE;
+}
+
+static const uint8_t *page_keep_payload(struct page *page, const struct event *event)
+{
+    return event->payload_size ? pool_copy(&page->payloads, event->payload, event->payload_size)
+                               : NULL;
+}
+
+static uint32_t page_add_row(struct page *page, const struct event *event, uint32_t caller)
+{
+    ARRAY_PUSH(
+        &page->rows,
+        (struct row){.event = *event, .is_open = event->kind == EVENT_ENTER, .caller = caller});
+    ARRAY_LAST(&page->rows).event.payload = page_keep_payload(page, event);
+    if (caller != NO_ROW)
+        page->rows.items[caller].has_callees = true;
+    return page->rows.count - 1;
+}
+
+static void page_end_row(struct page *page, struct row *row, const struct event *exit)
+{
+    row->is_open = false;
+    row->duration_ns = exit->duration_ns;
+    row->how = exit->how;
+    row->result = page_keep_payload(page, exit);
+    row->result_size = exit->payload_size;
+}
+
+/* The row of a stack's innermost frame. Those of its frames that have no row get one as context. */
+static uint32_t pages_caller_row(struct pages *pages, struct page *page, uint32_t stack)
+{
+    struct held_events *frames = &pages->frames.items[stack];
+    struct row_numbers *rows = &pages->frame_rows.items[stack];
+    if (UNLIKELY(rows->count < frames->events.count)) {
+        for (struct batch open = held_events_batch(frames); rows->count < open.count;) {
+            uint32_t caller = rows->count ? ARRAY_LAST(rows) : NO_ROW;
+            ARRAY_PUSH(rows, page_add_row(page, &open.items[rows->count], caller));
+            ARRAY_LAST(&page->rows).is_context = true;
+        }
+    }
+    return rows->count ? ARRAY_LAST(rows) : NO_ROW;
+}
+
+static bool pages_has_shown(const struct pages *pages, const struct event *enter, size_t chunk)
+{
+    if (!(enter->flags & EVENT_EARLIER) || !chunk)
+        return false;
+    const struct page_place *shown = map_get(&pages->shown_in, enter->number);
+    return !pages->holds || (shown && shown->chunk < chunk);
+}
+
+static bool has_row(const struct event *event)
+{
+    return event->kind != EVENT_THREAD &&
+           (event->kind != EVENT_END || event->flags & EVENT_ENDS_PROCESS);
+}
+
+/* `page` is NULL for events that are only passed on the way to one. */
+static void pages_take(struct pages *pages, struct page *page, size_t chunk, struct batch batch)
+{
+    ARRAY_EACH(event, &batch) {
+        struct held_events *frames = TABLE_AT(&pages->frames, event->stack);
+        struct row_numbers *rows = TABLE_AT(&pages->frame_rows, event->stack);
+        if (event->kind == EVENT_EXIT) {
+            if (page && rows->count == frames->events.count)
+                page_end_row(page, &page->rows.items[rows->items[--rows->count]], event);
+            held_events_pop(frames);
+            continue;
+        }
+        bool is_enter = event->kind == EVENT_ENTER;
+        if (page && has_row(event) && !(is_enter && pages_has_shown(pages, event, chunk))) {
+            uint32_t row = page_add_row(page, event, pages_caller_row(pages, page, event->stack));
+            if (is_enter)
+                ARRAY_PUSH(rows, row);
+        }
+        if (is_enter)
+            held_events_push(frames, event);
+    }
+}
+
+/* Reads the page at which the reader stands. */
+static void pages_read_next(struct pages *pages, struct page *page)
+{
+    struct page_place *place = &pages->places.items[pages->next++];
+    struct trace_reader *reader = pages->reading->reader;
+    if (place->begins_chunk) {
+        trace_reader_seek(reader, place->chunk);
+        filter_reset(pages->filter);
+        pages_drop_frames(pages);
+    }
+    struct batch batch;
+    for (size_t events = 0; (events < PAGE_EVENTS || place->ends_chunk) &&
+                            (batch = chunk_next(reader, place->chunk)).count;
+         events += batch.count)
+        pages_take(pages, page, place->chunk,
+                   filter_apply(pages->filter, spans_add_keys(&pages->spans, batch)));
+
+    if (!pages->holds || pages->next <= pages->read_in_order)
+        return;
+    pages->read_in_order = pages->next;
+    for (size_t stack = 0; place->ends_chunk && stack < pages->frames.count; stack++) {
+        ARRAY_EACH(enter, &pages->frames.items[stack].events) {
+            if (!map_get(&pages->shown_in, enter->number))
+                map_put(&pages->shown_in, enter->number, place);
+        }
+    }
+}
+
+static bool pages_may_go_on(const struct pages *pages, size_t index)
+{
+    return pages->reading->may_go_on(pages->reading->watcher, index, pages->places.count);
+}
+
+static bool pages_read(struct pages *pages, struct page *page, size_t index)
+{
+    size_t first = pages->holds ? LESSER(index, pages->read_in_order) : index;
+    while (first != pages->next && !pages->places.items[first].begins_chunk)
+        first--;
+    for (pages->next = first; pages_may_go_on(pages, pages->next);) {
+        pages_read_next(pages, pages->next == index ? page : NULL);
+        if (pages->next > index)
+            return true;
+    }
+    return false;
+}
+
+static bool pages_read_tail(struct pages *pages, struct page *page)
+{
+    struct error cannot_happen;
+    if (!reading_rewind(pages->reading, "a tail", &cannot_happen))
+        return false;
+    pages_drop_frames(pages);
+    for (struct batch batch; (batch = reading_next(pages->reading)).count;) {
+        /* In small pieces, since each is copied. */
+        for (size_t at = 0; at < batch.count; at++)
+            pages_take(pages, page, 0,
+                       spans_add_keys(&pages->spans, (struct batch){batch.items + at, 1}));
+    }
+    return pages_may_go_on(pages, 0);
+}
+
+/* Notes the rows that outlast the page. Whether they call anything is not known, but likely. */
+static void pages_leave(struct pages *pages, struct page *page)
+{
+    ARRAY_EACH(rows, &pages->frame_rows) {
+        ARRAY_EACH(number, rows) {
+            struct row *row = &page->rows.items[*number];
+            row->has_callees |=
+                reading_label(pages->reading, &row->event)->kind != TRACED_LIBRARY_CALL &&
+                row->event.depth + 1 != pages->reading->filters->depth;
+            map_put(&page->open_by_key, row->event.number, row);
+        }
+        rows->count = 0;
+    }
+}
+
+struct page *pages_get(struct pages *pages, size_t index)
+{
+    struct page *page = pages->kept;
+    for (size_t i = 1; i < PAGES_KEPT && page->index != index; i++) {
+        if (pages->kept[i].index == index || pages->kept[i].last_use < page->last_use)
+            page = &pages->kept[i];
+    }
+    if (page->index != index) {
+        page_clear(page);
+        if (!(pages->reading->filters->tail ? pages_read_tail(pages, page)
+                                            : pages_read(pages, page, index)))
+            return NULL;
+        pages_leave(pages, page);
+        page->index = index;
+    }
+    page->last_use = ++pages->uses;
+    return page;
+}
+
+void pages_close_row(struct pages *pages, struct page *page, struct row *row)
+{
+    if (!row->is_open)
+        return;
+    struct spans *spans = &pages->spans;
+    size_t chunk = spans_seek_end(spans, row->event.number, pages->places.items[page->index].chunk);
+    /* Its neighbours often end nearby, so all are served by one reading. */
+    for (struct batch batch; (batch = chunk_next(spans->reader, chunk)).count;) {
+        ARRAY_EACH(event, &batch) {
+            struct row *ended =
+                event->kind == EVENT_EXIT ? map_get(&page->open_by_key, call_key(event)) : NULL;
+            if (ended)
+                page_end_row(page, ended, event);
+        }
+    }
+    /* Its end lies in a damaged chunk. */
+    if (row->is_open)
+        page_end_row(page, row, &(struct event){.how = HOW_LOST});
+}
+
+size_t pages_find_start(struct pages *pages, uint64_t key, size_t index)
+{
+    size_t chunk = pages->places.items[index].chunk;
+    const struct page_place *shown = map_get(&pages->shown_in, key);
+    if (shown)
+        chunk = shown->chunk;
+    else if (!pages->holds)
+        chunk = spans_find_start(&pages->spans, key, chunk);
+    while (index && pages->places.items[index - 1].chunk >= chunk)
+        index--;
+    return index;
+}
+
+bool pages_are_covered(struct pages *pages, size_t index, const struct folds *folds)
+{
+    return !pages->holds && spans_cover(&pages->spans, pages->places.items[index].chunk, folds);
+}
