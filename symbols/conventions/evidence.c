@@ -356,9 +356,31 @@ static bool is_delivered_in(struct module *module, const struct function *functi
     return !callers.count && !is_gcc;
 }
 
+/* A copy into rax that nothing reads before a `ret` can only be the result. */
+static bool returns_an_address(struct module *module, const struct function *function)
+{
+    const cs_insn *instruction;
+    bool is_copied = false;
+    for (uint64_t at = function->entry;
+         at < function->spans.items[0].end && (instruction = module_decode(module, &at));) {
+        const cs_x86_op *operands = instruction->detail->x86.operands;
+        if (is_copied && instruction_is_in_group(instruction, CS_GRP_RET))
+            return true;
+        if (effect_on(module, instruction, REGISTER_RAX) != EFFECT_NONE ||
+            instruction_is_in_group(instruction, CS_GRP_CALL) ||
+            instruction_is_in_group(instruction, CS_GRP_JUMP))
+            is_copied = instruction->id == X86_INS_MOV && operands[0].type == X86_OP_REG &&
+                        operands[0].reg == X86_REG_RAX && operands[1].type == X86_OP_REG;
+    }
+    return false;
+}
+
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result)
 {
+
+    if (result.items->kind == PIECE_MEMORY && returns_an_address(module, function))
+        return true;
 
     /* LLVM drops a pair's halves one by one, so a second register vouches for the first. */
     ARRAY_EACH(piece, &result) {

@@ -11,7 +11,7 @@
 
 struct code_evidence;
 
-/* True if a caller reads the result's registers, or if the function is only called by pointer. */
+/* True if the code shows that the result is still returned, as when a caller reads it. */
 bool result_is_delivered(struct module *module, const struct function *function,
                          struct location result);
 

@@ -4,8 +4,10 @@
 #include "symbols/dwarf/units.h"
 
 struct subprogram {
-    /* In the order listed. gcc lists the one with the entry first, wherever the cold one lies.
-     * Empty for a definition that gcc found equal to another: it has code, but no address. */
+    /*
+     * In the order listed. gcc lists the one with the entry first, wherever the cold one lies.
+     * Empty for a definition that gcc found equal to another: it has code, but no address.
+     */
     struct spans spans;
     Dwarf_Die die;
     struct unit *unit;
