@@ -14,6 +14,7 @@ from typing import Any
 gdb: Any = importlib.import_module("gdb")
 
 STRING_LENGTH = 64
+LARGEST_FRAME = 4096
 ADDRESS = "0x[0-9a-f]+"
 ESCAPES = {ord(raw): "\\" + letter for raw, letter in zip('\a\b\t\n\v\f\r\\', "abtnvfr\\")}
 
@@ -47,6 +48,10 @@ def pointer(value: Any) -> str:
         return r'L".*'
     if target.code != gdb.TYPE_CODE_INT or target.sizeof != 1:
         return ADDRESS
+    # A caller's local buffer may not be filled yet, and stale stack differs from run to run.
+    is_local = 0 <= address - int(gdb.newest_frame().read_register("rsp")) < LARGEST_FRAME
+    if is_local and str(declared) == "char":
+        return r'".*"(\.\.\.)?'
     return string_at(address) + ("" if str(target) == "char" else f"|{ADDRESS}")
 
 
