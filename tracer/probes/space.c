@@ -54,7 +54,9 @@ struct space *space_copy(const struct space *space, pid_t child)
     struct space *copy = memory_copy(space, sizeof *space);
     copy->tasks = (struct tasks){0};
     copy->memory = procfs_open(child, "mem", O_RDWR);
+    copy->is_hidden = copy->memory < 0 && errno == EACCES;
     copy->maps = (struct maps){0};
+    maps_open(&copy->maps, child);
     copy->images = images_copy(&space->images);
     copy->unloaded = images_copy(&space->unloaded);
     copy->channel = channel_copy(&space->channel);

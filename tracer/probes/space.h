@@ -39,6 +39,8 @@ struct space {
     enum hold hold;
     uint64_t held_since_ns;
     int memory;
+    /* It is the fork of an undumpable process, whose memory we have yet to open. */
+    bool is_hidden;
     struct injector injector;
     struct maps maps;
 

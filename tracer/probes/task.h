@@ -60,6 +60,8 @@ struct task {
     ARRAY(uint32_t) stops;
     /* One of them was the hook before rt_sigaction. */
     bool is_changing_action;
+    /* Its next signal is to be delivered once the other threads stand still. */
+    bool awaits_stillness;
     ARRAY(struct detour) detours;
 };
 

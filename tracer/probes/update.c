@@ -2,6 +2,12 @@
 
 #include "tracer/probes/pins.h"
 
+#include <fcntl.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 void space_prepare(struct space *space)
 {
     ARRAY_EACH(image, &space->images) {
@@ -158,6 +164,43 @@ void space_update(struct space *space)
     channel_grow_watched(&space->channel, &surgery);
     space->has_outgrown_watch_table = false;
     space_end_surgery(space, &surgery);
+}
+
+/* Root in a container may take on another user's identity, but not read past it. */
+static void space_open_as_its_user(struct space *space, pid_t tid)
+{
+    struct thread_status status;
+    if (!procfs_status(tid, &status))
+        return;
+    setfsgid(status.effective_group);
+    setfsuid(status.effective_user);
+    space->memory = procfs_open(tid, "mem", O_RDWR);
+    maps_open(&space->maps, tid);
+    setfsuid(geteuid());
+    setfsgid(getegid());
+}
+
+/*
+ * The child has our patches, and would die of them if we could not read it. It is dumpable only
+ * while it stands still, which gives its user nothing that our own open descriptors do not.
+ */
+void space_open_hidden(struct space *space, struct thread *thread)
+{
+    struct injection injection;
+    struct error refusal = {.message = "it cannot be made dumpable"};
+    space->is_hidden = false;
+    if (injection_begin(&injection, &space->injector, thread, &refusal)) {
+        if (INJECT(&injection, SYS_prctl, PR_SET_DUMPABLE, 1) == 0) {
+            space_open_as_its_user(space, thread->tid);
+            INJECT(&injection, SYS_prctl, PR_SET_DUMPABLE, 0);
+        }
+        injection_end(&injection);
+    }
+    thread->memory = space->memory;
+    if (space->memory < 0 && thread->state == THREAD_STOPPED)
+        tracing_warn(space->tracing,
+                     "a child of %s cannot be read, and may die of its probes: %s; use sudo",
+                     space_name(space), refusal.message);
 }
 
 void space_clear(struct space *space)

@@ -13,3 +13,6 @@ void space_clear(struct space *space);
 
 /* A stopped task that can make system calls for us, or NULL. */
 struct task *space_stopped_task(const struct space *space);
+
+/* Opens the memory of a space that `is_hidden`, at the first stop of its one thread. */
+void space_open_hidden(struct space *space, struct thread *thread);

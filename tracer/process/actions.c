@@ -97,6 +97,21 @@ static void action_put_back(struct watched_action *action, struct injector *inje
     }
 }
 
+void actions_settle_inherited(struct actions *actions, struct injector *injector,
+                              struct thread *thread)
+{
+    struct thread_status status;
+    if (!actions->are_unsettled || !procfs_status(thread->tid, &status))
+        return;
+    actions->are_unsettled = false;
+    for (size_t index = 0; index < COUNT_OF(WATCHED_SIGNALS); index++) {
+        int signal = WATCHED_SIGNALS[index];
+        if (actions->of[index].wanted.handler != HANDLER_DEFAULT &&
+            !((status.caught | status.ignored) & signal_bit(signal)))
+            action_put_back(&actions->of[index], injector, thread, signal);
+    }
+}
+
 static bool handler_is_missing(const struct thread *thread, int signal)
 {
     struct thread_status status;
@@ -123,6 +138,7 @@ void actions_repair(struct actions *actions, struct injector *injector, struct t
         if (handler_is_missing(thread, signal)) {
             bool was_another = action->was_ever_reset || waiter_has_signal(thread->waiter, signal);
             action->was_ever_reset = was_blocked || was_another;
+            action->is_contested = true;
             was_blocked = was_blocked || !was_another;
             action_put_back(action, injector, thread, signal);
         } else if (!action->was_ever_reset) {
@@ -137,6 +153,13 @@ bool actions_ignore(struct actions *actions, int signal)
 {
     const struct watched_action *action = actions_find(actions, signal);
     return action && action->wanted.handler == HANDLER_IGNORE;
+}
+
+bool actions_are_contested(struct actions *actions, int signal, bool is_caught)
+{
+    const struct watched_action *action = actions_find(actions, signal);
+    return action && action->wanted.handler > HANDLER_IGNORE &&
+           (action->is_contested || !is_caught);
 }
 
 void actions_note_delivery(struct actions *actions, int signal)

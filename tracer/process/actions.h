@@ -20,12 +20,20 @@ struct actions {
         bool is_lost;
         /* By a thread that blocks every signal. */
         bool was_ever_reset;
+        /* By any thread, which may well do so again. */
+        bool is_contested;
     } of[3];
+    /* They are a forked child's, and have not been compared with the kernel's yet. */
+    bool are_unsettled;
 };
 
 /* Learns them from a stopped thread. Only a handler takes an injection, so none does after exec. */
 MUST_CHECK bool actions_read(struct actions *actions, struct injector *injector,
                              struct thread *thread, struct error *error);
+
+/* A fork may copy an action that another thread's probe has just reset; this puts it back. */
+void actions_settle_inherited(struct actions *actions, struct injector *injector,
+                              struct thread *thread);
 
 /* For a child of CLONE_CLEAR_SIGHAND. */
 void actions_drop_handlers(struct actions *actions);
@@ -39,6 +47,12 @@ void actions_repair(struct actions *actions, struct injector *injector, struct t
 
 /* Whether the process ignores `signal`. If it ignores SIGTRAP, a single step would reset that. */
 bool actions_ignore(struct actions *actions, int signal);
+
+/*
+ * Whether another thread's probe may reset the handler of `signal` just as it is delivered.
+ * `is_caught` says whether the kernel has that handler now.
+ */
+bool actions_are_contested(struct actions *actions, int signal, bool is_caught);
 
 /* The program is about to get `signal`. */
 void actions_note_delivery(struct actions *actions, int signal);

@@ -4,6 +4,7 @@
 #include "tracer/process/procfs.h"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,6 +27,7 @@ static void rehearse_injections(void)
     munmap(mmap(NULL, PAGE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
            PAGE_BYTES);
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    prctl(PR_SET_DUMPABLE, 0);
 }
 
 struct sandbox sandbox_examine(void)
@@ -53,7 +55,8 @@ bool sandbox_is_safe_for(const struct sandbox *sandbox, pid_t tid)
     /* As many filters as ours are the same ones, unless the process is in another container. */
     SCOPED_FREE char *theirs = procfs_link(tid, "ns/mnt");
     SCOPED_FREE char *ours = procfs_link(getpid(), "ns/mnt");
-    return theirs && ours && strcmp(theirs, ours) == 0;
+    /* Only one that we started, or have looked at before, can have hidden that from us. */
+    return !theirs || (ours && strcmp(theirs, ours) == 0);
 }
 
 static uint64_t search_mapping(const struct thread *thread, const struct mapping *mapping)
@@ -67,6 +70,9 @@ static uint64_t search_mapping(const struct thread *thread, const struct mapping
 
 uint64_t injector_find_instruction(struct injector *injector, const struct thread *thread)
 {
+    /* The child of an undumpable process cannot be read yet, but has its parent's code. */
+    if (thread->memory < 0)
+        return injector->instruction_address;
     uint8_t bytes[sizeof SYSCALL_INSTRUCTION];
     if (thread_read(thread, injector->instruction_address, bytes, sizeof bytes) == sizeof bytes &&
         memcmp(bytes, SYSCALL_INSTRUCTION, sizeof bytes) == 0)

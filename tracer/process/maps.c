@@ -35,10 +35,21 @@ static struct mapping mapping_parse(char *line)
     return mapping;
 }
 
+void maps_open(struct maps *maps, pid_t tid)
+{
+    int fd = procfs_open(tid, "maps", O_RDONLY);
+    if (fd < 0)
+        return;
+    if (maps->fd)
+        close(maps->fd);
+    maps->fd = fd;
+}
+
 bool maps_read(struct maps *maps, pid_t tid, struct error *error)
 {
     maps->count = 0;
-    if (!procfs_read(tid, "maps", &maps->text))
+    maps_open(maps, tid);
+    if (!maps->fd || lseek(maps->fd, 0, SEEK_SET) != 0 || !procfs_read_open(maps->fd, &maps->text))
         return error_from_errno(error, "cannot read the mappings of process %d", tid);
 
     char *rest = (char *)maps->text.items;
@@ -49,6 +60,8 @@ bool maps_read(struct maps *maps, pid_t tid, struct error *error)
 
 void maps_deinit(struct maps *maps)
 {
+    if (maps->fd)
+        close(maps->fd);
     ARRAY_FREE(&maps->text);
     ARRAY_FREE(maps);
 }
@@ -134,6 +147,9 @@ int mapping_open(const struct mapping *mapping, pid_t tid)
 
     SCOPED_FREE char *in_its_root = string_format("root%s", mapping->path);
     int fd = open_if_mapped(mapping, tid, in_its_root);
+    /* An undumpable process hides its root, which is usually ours. */
+    if (fd < 0 && errno == EACCES)
+        fd = open_if_mapped(mapping, getpid(), in_its_root);
     if (fd < 0)
         fd = open_if_mapped(mapping, tid, "exe");
     return fd < 0 ? open_among_descriptors(mapping, tid) : fd;

@@ -23,9 +23,15 @@ struct maps {
     struct mapping *items;
     size_t count, capacity;
     struct buffer text;
+    /* Its file, or 0. It is kept, since a process that makes itself undumpable lets none open it.
+     */
+    int fd;
 };
 
 #define SCOPED_MAPS SCOPED(maps_deinit)
+
+/* Opens the file while that is still allowed. */
+void maps_open(struct maps *maps, pid_t tid);
 
 /* Replaces what `maps` held. */
 MUST_CHECK bool maps_read(struct maps *maps, pid_t tid, struct error *error);

@@ -16,10 +16,9 @@ int procfs_open(pid_t tid, const char *name, int flags)
     return open(path, flags | O_CLOEXEC);
 }
 
-bool procfs_read(pid_t tid, const char *name, struct buffer *contents)
+bool procfs_read_open(int fd, struct buffer *contents)
 {
     contents->count = 0;
-    SCOPED_FD int fd = procfs_open(tid, name, O_RDONLY);
     if (fd < 0)
         return false;
 
@@ -32,6 +31,12 @@ bool procfs_read(pid_t tid, const char *name, struct buffer *contents)
         }
         contents->count += size;
     }
+}
+
+bool procfs_read(pid_t tid, const char *name, struct buffer *contents)
+{
+    SCOPED_FD int fd = procfs_open(tid, name, O_RDONLY);
+    return procfs_read_open(fd, contents);
 }
 
 char *procfs_link(pid_t tid, const char *name)

@@ -35,6 +35,8 @@ int procfs_open(pid_t tid, const char *name, int flags);
 
 /* Replaces `contents` with the whole of /proc/TID/NAME, followed by an uncounted NUL. */
 bool procfs_read(pid_t tid, const char *name, struct buffer *contents);
+/* The same for a file that is open. */
+bool procfs_read_open(int fd, struct buffer *contents);
 
 /* Where the link /proc/TID/NAME points, to be freed; or NULL. */
 char *procfs_link(pid_t tid, const char *name);

@@ -117,6 +117,11 @@ bool ptrace_get_signal(pid_t tid, siginfo_t *signal)
     return request(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)signal);
 }
 
+bool ptrace_is_exit_event(const siginfo_t *signal)
+{
+    return signal->si_signo == SIGTRAP && signal->si_code == (SIGTRAP | PTRACE_EVENT_EXIT << 8);
+}
+
 bool ptrace_set_signal(pid_t tid, const siginfo_t *signal)
 {
     return request(PTRACE_SETSIGINFO, tid, 0, (uintptr_t)signal);

@@ -38,6 +38,8 @@ bool ptrace_get_debug_register(pid_t tid, unsigned number, uint64_t *value);
 bool ptrace_set_debug_register(pid_t tid, unsigned number, uint64_t value);
 
 bool ptrace_get_signal(pid_t tid, siginfo_t *signal);
+/* Whether what `ptrace_get_signal` gave describes the stop of a thread that is ending. */
+bool ptrace_is_exit_event(const siginfo_t *signal);
 bool ptrace_set_signal(pid_t tid, const siginfo_t *signal);
 /* The signal at `index` in the thread's own queue; false past its end. */
 bool ptrace_peek_signal(pid_t tid, unsigned index, siginfo_t *signal);

@@ -3,14 +3,12 @@
 #include "tracer/process/procfs.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The kernel's own results for a call to restart. The middle one is EINTR if a handler runs. */
+/* The first and the last of the kernel's own results for a call to restart. */
 enum {
     ERESTARTSYS = 512,
-    ERESTARTNOHAND = 514,
     ERESTART_RESTARTBLOCK = 516
 };
 enum {
@@ -56,7 +54,9 @@ bool thread_stopped(struct thread *thread, struct stop stop)
 
 bool thread_signal(struct thread *thread, siginfo_t *signal)
 {
-    if (!thread_survived(thread, ptrace_get_signal(thread->tid, signal)))
+    /* A thread that is killed moves on to its exit stop, where it takes requests again. */
+    if (!thread_survived(thread,
+                         ptrace_get_signal(thread->tid, signal) && !ptrace_is_exit_event(signal)))
         return false;
     ARRAY_EACH(original, &thread->resent) {
         if (original->si_signo == signal->si_signo && signal->si_code == SI_TKILL) {
@@ -90,30 +90,6 @@ bool thread_has_queued_fault(const struct thread *thread)
             return true;
     }
     return false;
-}
-
-/* These fail with EINTR even when no handler runs (signal(7)); all are safe to make again. */
-static bool system_call_leaks_interrupts(uint64_t number)
-{
-    static const uint16_t numbers[] = {
-        SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
-        SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4,
-        SYS_connect,    SYS_read,         SYS_readv,          SYS_recvfrom,        SYS_recvmsg,
-        SYS_recvmmsg,   SYS_write,        SYS_writev,         SYS_sendto,          SYS_sendmsg,
-        SYS_sendmmsg,   SYS_sendfile,     SYS_splice,
-    };
-    for (size_t index = 0; index < COUNT_OF(numbers); index++) {
-        if (numbers[index] == number)
-            return true;
-    }
-    return false;
-}
-
-void thread_restart_system_call(struct thread *thread)
-{
-    struct user_regs_struct *registers = &thread->registers;
-    if ((int64_t)registers->rax == -EINTR && system_call_leaks_interrupts(registers->orig_rax))
-        registers->rax = -ERESTARTNOHAND;
 }
 
 bool thread_will_restart_call(const struct thread *thread)
@@ -189,7 +165,7 @@ void thread_check_asleep(struct thread *thread)
     for (size_t index = 0; index < COUNT_OF(fields); index++)
         fields[index] = strtoull(rest, &rest, 0);
     /* A vfork from before we came has a child in this memory that we do not trace. */
-    if (!fields[8] || fields[0] == SYS_vfork || fields[0] == SYS_clone || fields[0] == SYS_clone3)
+    if (!fields[8] || system_call_clones(fields[0]))
         return;
     thread->state = THREAD_ASLEEP;
     thread->registers.rsp = fields[7];
@@ -204,6 +180,7 @@ void thread_detach(struct thread *thread)
 
 bool thread_run(struct thread *thread, enum pace pace, const siginfo_t *signal)
 {
+    siginfo_t stop_signal;
     while (thread->state == THREAD_STOPPED) {
         if (!thread_survived(thread,
                              ptrace_resume(thread->tid, pace, thread_prepare(thread, signal))))
@@ -214,8 +191,12 @@ bool thread_run(struct thread *thread, enum pace pace, const siginfo_t *signal)
             waiter_defer(thread->waiter, stop);
             return thread_survived(thread, false);
         }
-        if (thread_stopped(thread, stop) &&
-            (stop.kind == STOP_SIGNAL || stop.kind == STOP_SYSTEM_CALL))
+        if (!thread_stopped(thread, stop))
+            break;
+        /* No mask keeps this one waiting, and if we held it a SIGCONT could overtake it. */
+        if (stop.kind == STOP_SIGNAL && stop.code == SIGSTOP)
+            signal = thread_signal(thread, &stop_signal) ? &stop_signal : NULL;
+        else if (stop.kind == STOP_SIGNAL || stop.kind == STOP_SYSTEM_CALL)
             return true;
     }
     return false;

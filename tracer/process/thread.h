@@ -33,6 +33,8 @@ struct thread {
     enum stop_kind stop;
     struct user_regs_struct registers, kernel_registers;
     bool is_group_stopped;
+    /* See restart.h. */
+    uint64_t waits_again_since_ns;
 
     /* Signals that were meant for the program, and that it has not had yet. */
     struct signals held;
@@ -56,7 +58,7 @@ static inline bool thread_can_run_code(const struct thread *thread)
     return thread->state == THREAD_STOPPED && (thread->registers.rip || thread->registers.rsp);
 }
 
-/* At a STOP_SIGNAL, the signal as its sender sent it. */
+/* At a STOP_SIGNAL, the signal as its sender sent it. False if the thread has been killed. */
 bool thread_signal(struct thread *thread, siginfo_t *signal);
 
 /* Whether an instruction raised the signal, rather than a sender. */
@@ -70,9 +72,6 @@ void thread_resend(struct thread *thread, const siginfo_t *signal);
 
 /* An interrupt is reported ahead of a fault that has been raised already; this finds the fault. */
 bool thread_has_queued_fault(const struct thread *thread);
-
-/* If our stop broke off a system call that would now fail with EINTR, has it start again. */
-void thread_restart_system_call(struct thread *thread);
 
 /* Whether it stands after a system call that the kernel will make again. */
 bool thread_will_restart_call(const struct thread *thread);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum {
@@ -12,6 +13,11 @@ enum {
     MOST_MISSES = 4,
     SPIN_RETRY_PERIOD = 32
 };
+
+bool system_call_clones(uint64_t number)
+{
+    return number == SYS_fork || number == SYS_vfork || number == SYS_clone || number == SYS_clone3;
+}
 
 static enum stop_kind stop_kind_of(int status)
 {
@@ -44,6 +50,20 @@ static void waiter_forget(struct waiter *waiter, pid_t tid)
     }
 }
 
+/* The thread is at its exit stop. Once it goes on, its children have another parent. */
+static void waiter_note_abandoned(struct waiter *waiter, pid_t tid)
+{
+    struct user_regs_struct registers;
+    struct thread_status status;
+    if (!ptrace_get_registers(tid, &registers) || !system_call_clones(registers.orig_rax) ||
+        (int64_t)registers.rax <= 0 || !procfs_status(tid, &status))
+        return;
+    SCOPED_ARRAY struct pids children = {0};
+    procfs_children(status.pid, &children);
+    ARRAY_EACH(child, &children)
+        ARRAY_PUSH(&waiter->queue, (struct stop){tid, STOP_ABANDONED, *child, ""});
+}
+
 static bool waiter_collect(struct waiter *waiter, int flags)
 {
     int status;
@@ -57,6 +77,7 @@ static bool waiter_collect(struct waiter *waiter, int flags)
         stop = (struct stop){tid, stop_kind_of(status), WSTOPSIG(status), ""};
     if (stop.kind == STOP_EXITING) {
         procfs_name(tid, stop.name);
+        waiter_note_abandoned(waiter, tid);
         ptrace_resume(tid, PACE_FREE, 0);
     }
     if (stop_is_final(stop.kind))

@@ -23,6 +23,8 @@ enum stop_kind {
     STOP_EXEC,
     /* The thread will run no more of its code. It has been resumed, so that nothing waits on it. */
     STOP_EXITING,
+    /* It was killed in fork, and so may never report a child. This comes before STOP_EXITING. */
+    STOP_ABANDONED,
     /* The thread is gone; for a first thread, so is its process. */
     STOP_EXITED,
 };
@@ -30,17 +32,21 @@ enum stop_kind {
 /* Whether the thread that had this id has run its last instruction. */
 static inline bool stop_is_final(enum stop_kind kind)
 {
-    return kind == STOP_EXEC || kind == STOP_EXITING || kind == STOP_EXITED;
+    return kind == STOP_EXEC || kind == STOP_EXITING || kind == STOP_ABANDONED ||
+           kind == STOP_EXITED;
 }
 
 struct stop {
     pid_t tid;
     enum stop_kind kind;
-    /* The signal; for STOP_EXITED, the wait status. */
+    /* The signal; for STOP_EXITED, the wait status; for STOP_ABANDONED, the child. */
     int code;
     /* For STOP_EXITING: what the thread was called in the end. */
     char name[THREAD_NAME_SIZE];
 };
+
+/* Whether this system call makes a thread or a process. */
+bool system_call_clones(uint64_t number);
 
 struct waiter {
     ARRAY(struct stop) queue;

@@ -3,6 +3,7 @@
 
 #include <linux/sched.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 struct process *session_add_process(struct session *session, pid_t pid)
 {
@@ -97,6 +98,7 @@ static void session_add_child(struct session *session, struct task *parent, pid_
         birth.origin = request.has_own_stack ? ORIGIN_SPAWN : ORIGIN_FORK;
         process = session_add_process(session, child);
         process->actions = parent->process->actions;
+        process->actions.are_unsettled = parent->space->tasks.count > 1;
         if (request.flags & CLONE_CLEAR_SIGHAND)
             actions_drop_handlers(&process->actions);
         process->knows_actions = parent->process->knows_actions;
@@ -126,24 +128,22 @@ static void session_add_child(struct session *session, struct task *parent, pid_
 void session_serve_clone(struct session *session, struct task *parent)
 {
     pid_t child = (pid_t)ptrace_event_message(parent->thread.tid);
+    struct clone_request request = clone_request_of(&parent->thread);
+    siginfo_t event;
     /* A child may be killed, and its end reported, before its birth is. */
-    if (child > 0 && waiter_expects(&session->waiter, child))
-        session_add_child(session, parent, child, clone_request_of(&parent->thread));
+    if (thread_signal(&parent->thread, &event) && waiter_expects(&session->waiter, child))
+        session_add_child(session, parent, child, request);
 }
 
-/*
- * A thread that is killed in fork never reports its child. That child is a copy of this process all
- * the same, patches and all.
- */
-static void session_adopt_orphans(struct session *session, struct task *last)
+/* Such a child is a copy of this process all the same, patches and all. */
+void session_serve_abandoned(struct session *session, struct stop stop)
 {
-    for (size_t index = session->early_births.count; index-- > 0;) {
-        pid_t child = session->early_births.items[index].tid;
-        struct thread_status status;
-        if (procfs_status(child, &status) && status.pid == child &&
-            (status.parent == last->process->pid || !map_get(&session->processes, status.parent)))
-            session_add_child(session, last, child, (struct clone_request){.has_own_stack = true});
-    }
+    struct task *parent = map_get(&session->tasks, stop.tid);
+    pid_t child = stop.code;
+    struct thread_status status;
+    if (parent && !map_get(&session->processes, child) && procfs_status(child, &status) &&
+        status.tracer == getpid())
+        session_add_child(session, parent, child, (struct clone_request){.has_own_stack = true});
 }
 
 static void session_remove_task(struct session *session, struct task *task)
@@ -167,8 +167,6 @@ static void session_remove_task(struct session *session, struct task *task)
 void session_end_task(struct session *session, struct task *task)
 {
     struct process *process = task->process;
-    if (process->task_count == 1)
-        session_adopt_orphans(session, task);
     session_remove_task(session, task);
     /* Only a first thread's end brings the status of the process. */
     if (!process->task_count && !process->has_first_thread)

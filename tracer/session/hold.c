@@ -10,6 +10,7 @@
 #include "tracer/probes/drive.h"
 #include "tracer/probes/frames.h"
 #include "tracer/probes/update.h"
+#include "tracer/process/restart.h"
 
 enum {
     PATIENCE_NS = 10 * NS_PER_MILLISECOND
@@ -50,6 +51,8 @@ static void task_run(struct session *session, struct task *task)
     task_connect(task);
     task_submerge(task);
     session_prepare_delivery(session, task);
+    if (task->awaits_stillness)
+        return;
     if (task->is_changing_action && !thread_next_signal(thread))
         task_change_action(task);
     task_submerge(task);
@@ -63,7 +66,8 @@ static void task_run(struct session *session, struct task *task)
     if (task->space->hold != HOLD_NONE)
         thread_interrupt(thread);
     task_count_standstill(session, task);
-    thread_resume(thread, task->detours.count ? PACE_TO_SYSTEM_CALL : PACE_FREE);
+    bool is_watched = task->detours.count || thread_is_waiting_again(thread);
+    thread_resume(thread, is_watched ? PACE_TO_SYSTEM_CALL : PACE_FREE);
 }
 
 /* It is inside a system call, or has a signal whose details would not survive an injection. */
@@ -83,6 +87,7 @@ static bool task_cannot_stay(const struct session *session, const struct task *t
     case STOP_INTERRUPT:
     case STOP_GROUP:
     case STOP_EXITING:
+    case STOP_ABANDONED:
     case STOP_EXITED:
         break;
     }
@@ -156,8 +161,11 @@ static void space_finish_attach(struct session *session, struct space *space)
         session_fail(session, &error);
         return;
     }
-    session_refresh(session, space, space_stopped_task(space)->thread.tid);
-    if (space->hold != HOLD_TO_ATTACH)
+    /* The process may have been killed meanwhile. */
+    struct task *survivor = space_stopped_task(space);
+    if (survivor)
+        session_refresh(session, space, survivor->thread.tid);
+    if (!survivor || space->hold != HOLD_TO_ATTACH)
         return;
     space_update(space);
     space_inherit_frames(space);
@@ -179,6 +187,10 @@ static void space_finish_leaving(struct session *session, struct space *space)
 
 static void space_serve_hold(struct session *session, struct space *space)
 {
+    if (session->state != SESSION_PAUSED) {
+        ARRAY_EACH(task, &space->tasks)
+            session_deliver_in_stillness(session, *task);
+    }
     if (space->hold == HOLD_TO_ATTACH)
         space_finish_attach(session, space);
     if (space->hold == HOLD_TO_LEAVE) {

@@ -22,6 +22,7 @@ struct task *session_add_task(struct session *session, struct process *process, 
                               struct thread_birth birth);
 void session_move_task(struct session *session, struct task *task, struct space *space);
 void session_serve_clone(struct session *session, struct task *parent);
+void session_serve_abandoned(struct session *session, struct stop stop);
 void session_end_task(struct session *session, struct task *task);
 void session_serve_exit(struct session *session, struct stop stop);
 /* Detaches from a stopped task whose code and GS base are its own. */
@@ -38,8 +39,10 @@ void session_refresh(struct session *session, struct space *space, pid_t tid);
 /* signals.c */
 void session_serve_signal(struct session *session, struct task *task, bool has_moved);
 void session_serve_system_call(struct task *task);
-/* Puts the task where its next signal can be delivered. */
+/* Puts the task where its next signal can be delivered, or else has it await stillness. */
 void session_prepare_delivery(struct session *session, struct task *task);
+/* Its space is still: takes a task that has awaited that into its handler. */
+void session_deliver_in_stillness(struct session *session, struct task *task);
 
 /* hold.c: stopping every thread of a space, and setting tasks going. */
 void session_hold(struct session *session, struct space *space, enum hold reason);

@@ -2,6 +2,8 @@
 
 #include "base/monotonic.h"
 #include "tracer/events/probe_cost.h"
+#include "tracer/probes/update.h"
+#include "tracer/process/restart.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -118,6 +120,9 @@ static void session_serve_task(struct session *session, struct task *task, struc
 
     bool has_moved = memcmp(&resumed_with, &thread->registers, sizeof resumed_with) != 0;
     thread_restart_system_call(thread);
+    if (task->space->is_hidden)
+        space_open_hidden(task->space, thread);
+    actions_settle_inherited(&task->process->actions, &task->space->injector, thread);
     if (thread->stop == STOP_SIGNAL)
         session_serve_signal(session, task, has_moved);
     else if (thread->stop == STOP_SYSTEM_CALL)
@@ -132,6 +137,8 @@ static void session_serve(struct session *session, struct stop stop)
     struct task *task = map_get(&session->tasks, stop.tid);
     if (stop.kind == STOP_EXEC)
         session_serve_exec(session, stop);
+    else if (stop.kind == STOP_ABANDONED)
+        session_serve_abandoned(session, stop);
     else if (stop_is_final(stop.kind))
         session_serve_exit(session, stop);
     else if (task)

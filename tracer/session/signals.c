@@ -4,6 +4,9 @@
  * A handler never sees a pc in a stub. An asynchronous signal waits until the thread has left. A
  * fault in a moved instruction cannot wait, so its handler is shown the original pc, and the thread
  * stops at every system call until rt_sigreturn brings that pc back: a detour.
+ *
+ * One thread's probe can reset the handler that another's signal is about to meet (actions.h).
+ * Where that is likely, the signal is delivered with the other threads held.
  */
 #include "tracer/session/internal.h"
 
@@ -105,10 +108,17 @@ static void task_leave_stubs_for_signal(struct task *task)
         memcpy(&next->si_addr, &task->thread.registers.rip, sizeof next->si_addr);
 }
 
+static bool task_catches(const struct task *task, int signal)
+{
+    struct thread_status status;
+    return procfs_status(task->thread.tid, &status) && (status.caught & signal_bit(signal));
+}
+
 /* Returns whether the signal is settled; if not, another has taken its place. */
 static bool task_deliver(struct session *session, struct task *task)
 {
     struct thread *thread = &task->thread;
+    struct actions *actions = &task->process->actions;
     siginfo_t signal = *thread_next_signal(thread);
     uint64_t bit = signal_bit(signal.si_signo);
     bool has_surfaced = task->position != POSITION_ACTUAL;
@@ -116,9 +126,21 @@ static bool task_deliver(struct session *session, struct task *task)
     if (has_surfaced || signal_dumps_core(signal.si_signo))
         procfs_status(thread->tid, &status);
 
+    task->awaits_stillness = !task->awaits_stillness && task->process->task_count > 1 &&
+                             actions_are_contested(actions, signal.si_signo, status.caught & bit);
+    if (task->awaits_stillness) {
+        task_surface(task);
+        session_hold(session, task->space, HOLD_TO_UPDATE);
+        return true;
+    }
+
     if (task->recorded)
         recorded_thread_signal(task->recorded, signal.si_signo, task->stopped_at);
-    actions_note_delivery(&task->process->actions, signal.si_signo);
+    actions_note_delivery(actions, signal.si_signo);
+    if (actions_ignore(actions, signal.si_signo) && !signal_is_fault(&signal)) {
+        thread->held.count--;
+        return !thread_next_signal(thread);
+    }
     if (has_surfaced && (status.caught & bit)) {
         task_begin_detour(task);
         return !thread_next_signal(thread);
@@ -131,6 +153,23 @@ static bool task_deliver(struct session *session, struct task *task)
     return true;
 }
 
+static void task_deliver_all(struct session *session, struct task *task)
+{
+    while (task->thread.state == THREAD_STOPPED && thread_next_signal(&task->thread) &&
+           !task_deliver(session, task))
+        continue;
+}
+
+/*
+ * Such a signal shows the program no pc, and must not wait for steps: a SIGCONT that came meanwhile
+ * would no longer cancel it.
+ */
+static bool signal_only_stops(const struct task *task, int signal)
+{
+    return signal == SIGSTOP || ((signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) &&
+                                 !task_catches(task, signal));
+}
+
 void session_prepare_delivery(struct session *session, struct task *task)
 {
     struct thread *thread = &task->thread;
@@ -138,15 +177,31 @@ void session_prepare_delivery(struct session *session, struct task *task)
     const siginfo_t *signal = thread_next_signal(thread);
     if (signal && actions_are_lost(actions, signal->si_signo))
         actions_restore_lost(actions, &task->space->injector, thread);
-    if (!thread_next_signal(thread))
+    signal = thread_next_signal(thread);
+    if (!signal) {
+        task->awaits_stillness = false;
         return;
+    }
 
-    if (!task_is_in_original_code(task))
+    if (!task_is_in_original_code(task) && !signal_only_stops(task, signal->si_signo))
         task_leave_stubs_for_signal(task);
     session_serve_stops(session, task);
-    while (thread->state == THREAD_STOPPED && thread_next_signal(thread) &&
-           !task_deliver(session, task))
-        continue;
+    /* The signal comes first, so the hook before rt_sigaction must be reached once more. */
+    if (task->is_changing_action && thread_next_signal(thread)) {
+        task->is_changing_action = false;
+        task_surface(task);
+        task->position = POSITION_BEFORE_PROBES;
+    }
+    task_deliver_all(session, task);
+}
+
+void session_deliver_in_stillness(struct session *session, struct task *task)
+{
+    const siginfo_t *signal = thread_next_signal(&task->thread);
+    if (!task->awaits_stillness || !signal || !task_catches(task, signal->si_signo))
+        return;
+    task_deliver_all(session, task);
+    task_surface(task);
 }
 
 static void task_record_return(struct task *task)
