@@ -32,12 +32,11 @@ void digest_init(struct digest *digest, struct reading *reading, size_t budget)
         .budget = budget,
         .bytes_to_prune_at = 2 * budget,
     };
+    text_reserve(&digest->values, 0);
 }
 
 void digest_deinit(struct digest *digest)
 {
-    ARRAY_EACH(call, &digest->calls)
-        free(call->text);
     ARRAY_EACH(facts, &digest->track_facts)
         free(facts->name);
     ARRAY_EACH(stack, &digest->by_slot) {
@@ -45,32 +44,38 @@ void digest_deinit(struct digest *digest)
         ARRAY_FREE(&stack->payloads);
     }
     ARRAY_FREE(&digest->calls);
+    ARRAY_FREE(&digest->listing);
     ARRAY_FREE(&digest->track_facts);
     ARRAY_FREE(&digest->by_slot);
     tracks_deinit(&digest->tracks);
-    free(digest->scratch.bytes);
+    free(digest->values.bytes);
 }
 
-static size_t kept_call_bytes(const struct kept_call *call)
+static size_t kept_call_text_length(const struct kept_call *call)
 {
-    return CALL_BYTES + call->arguments_length + call->result_length;
+    return call->arguments_length + call->result_length;
+}
+
+static size_t digest_bytes(const struct digest *digest)
+{
+    return CALL_BYTES * digest->calls.count + digest->values.length;
 }
 
 /* The least rank that keeps what is not pinned within the budget. */
 static uint64_t digest_find_cut(const struct digest *digest)
 {
     struct weight {
-        uint64_t rank, bytes;
+        uint64_t rank, text_length;
     };
     SCOPED_ARRAY ARRAY(struct weight) weights = {0};
     ARRAY_EACH(call, &digest->calls) {
         if (call->rank != PINNED)
-            ARRAY_PUSH(&weights, (struct weight){call->rank, kept_call_bytes(call)});
+            ARRAY_PUSH(&weights, (struct weight){call->rank, kept_call_text_length(call)});
     }
     ARRAY_SORT_BY_KEY(&weights);
     size_t bytes = 0;
     for (size_t i = weights.count; i--;) {
-        bytes += weights.items[i].bytes;
+        bytes += CALL_BYTES + weights.items[i].text_length;
         if (bytes > digest->budget)
             return weights.items[i].rank + 1;
     }
@@ -80,17 +85,20 @@ static uint64_t digest_find_cut(const struct digest *digest)
 static void digest_prune(struct digest *digest)
 {
     digest->least_ns = digest_find_cut(digest);
+    struct text *values = &digest->values;
     size_t count = 0;
+    values->length = 0;
     ARRAY_EACH(call, &digest->calls) {
-        if (call->rank >= digest->least_ns) {
-            digest->calls.items[count++] = *call;
-        } else {
-            digest->bytes -= kept_call_bytes(call);
-            free(call->text);
-        }
+        if (call->rank < digest->least_ns)
+            continue;
+        memmove(values->bytes + values->length, values->bytes + call->text_start,
+                kept_call_text_length(call));
+        call->text_start = values->length;
+        values->length += kept_call_text_length(call);
+        digest->calls.items[count++] = *call;
     }
     digest->calls.count = count;
-    digest->bytes_to_prune_at = digest->bytes + digest->budget;
+    digest->bytes_to_prune_at = digest_bytes(digest) + digest->budget;
 }
 
 /* Cuts what follows `start` between two characters, and returns its length. */
@@ -109,29 +117,27 @@ static uint16_t cut_value(struct text *text, size_t start)
 static void digest_keep(struct digest *digest, struct kept_call call, const struct event *enter,
                         const struct event *exit)
 {
-    struct text *text = &digest->scratch;
-    text->length = 0;
+    struct text *text = &digest->values;
+    call.text_start = text->length;
     if (event_is_mark(enter)) {
         text_add_mark(text, enter);
     } else {
         call.label = reading_label(digest->reading, enter);
         reading_add_arguments(digest->reading, text, enter, NULL);
     }
-    call.arguments_length = cut_value(text, 0);
+    call.arguments_length = cut_value(text, call.text_start);
     if (exit) {
         call.duration_ns = exit->duration_ns;
         call.stopped_ns = exit->stopped_ns;
         call.how = exit->how;
         reading_add_result(digest->reading, text, exit);
-        call.result_length = cut_value(text, call.arguments_length);
+        call.result_length = cut_value(text, call.text_start + call.arguments_length);
     }
     call.start_ns = enter->time_ns;
     call.is_inherited = enter->flags & EVENT_INHERITED;
     call.is_inlined = enter->kind == EVENT_INLINE;
-    call.text = string_copy(text_string(text));
     ARRAY_PUSH(&digest->calls, call);
-    digest->bytes += kept_call_bytes(&call);
-    if (digest->bytes > digest->bytes_to_prune_at)
+    if (digest_bytes(digest) > digest->bytes_to_prune_at)
         digest_prune(digest);
 }
 
@@ -231,16 +237,13 @@ void digest_take(struct digest *digest, struct batch batch)
     }
 }
 
-static int kept_call_compare(const void *left, const void *right)
-{
-    const struct kept_call *one = left, *other = right;
-    if (one->track_id != other->track_id)
-        return ORDER_OF(one->track_id, other->track_id);
-    return ORDER_OF(one->ordinal, other->ordinal);
-}
-
 void digest_finish(struct digest *digest)
 {
     digest_prune(digest);
-    ARRAY_SORT(&digest->calls, kept_call_compare);
+    ARRAY_EACH(call, &digest->calls)
+        ARRAY_PUSH(&digest->listing, (struct listed_call){call->ordinal, call});
+    ARRAY_SORT_BY_KEY(&digest->listing);
+    ARRAY_EACH(listed, &digest->listing)
+        listed->sort_key = listed->call->track_id;
+    ARRAY_SORT_BY_KEY(&digest->listing);
 }

@@ -27,13 +27,18 @@ struct kept_call {
     uint64_t rank;
     /* NULL for a mark. */
     const struct label *label;
-    /* Printable: the arguments, or a mark's words, and then the result. */
-    char *text;
+    /* Where in `values` its arguments, or a mark's words, are. The result follows them. */
+    uint32_t text_start;
     uint16_t arguments_length, result_length;
     uint16_t depth;
     /* An enum event_how. */
     uint8_t how;
     bool is_inherited, is_inlined;
+};
+
+struct listed_call {
+    uint64_t sort_key;
+    const struct kept_call *call;
 };
 
 struct digest_track {
@@ -55,8 +60,12 @@ struct digest_stack {
 };
 
 struct digest {
-    /* After `digest_finish`, each track's are together and in the order in which they began. */
+    /* In the order in which they ended. */
     ARRAY(struct kept_call) calls;
+    /* Printable. */
+    struct text values;
+    /* From `digest_finish`: each track's calls together, in the order in which they began. */
+    ARRAY(struct listed_call) listing;
     /* By track id; the first is not used. */
     ARRAY(struct digest_track) track_facts;
     uint64_t least_ns;
@@ -67,9 +76,8 @@ struct digest {
     struct reading *reading;
     struct tracks tracks;
     ARRAY(struct digest_stack) by_slot;
-    size_t budget, bytes, bytes_to_prune_at;
+    size_t budget, bytes_to_prune_at;
     uint64_t pinned_for_marks, pinned_unfinished;
-    struct text scratch;
 };
 
 /* `budget` is about how many bytes of a page the calls may take. A digest must not move. */

@@ -12,7 +12,7 @@
 
 enum {
     /* With these a browser opens any trace in well under a second. */
-    CALLS_BUDGET_BYTES = 5 << 20,
+    CALLS_BUDGET_BYTES = 4 << 20,
     MOST_PATHS = 50000,
 };
 
@@ -41,7 +41,6 @@ struct page {
     struct digest digest;
     /* What is left of the markup. */
     const char *markup;
-    struct text scratch;
 };
 
 /* Lists and rows leave a comma after each item, which this takes back. */
@@ -58,47 +57,52 @@ static void add_number(struct text *out, uint64_t number)
 }
 
 /* Only a "<" can end a script element, or change how the browser seeks its end. */
-static void page_add_text(struct page *page, const char *printable, size_t size)
+static void add_text(struct text *out, const char *printable, size_t size)
 {
-    page->scratch.length = 0;
-    text_add_json_printable(&page->scratch, printable, size);
-    const char *rest = text_string(&page->scratch);
-    for (const char *bracket; (bracket = strchr(rest, '<')); rest = bracket + 1) {
-        text_add_bytes(page->out, rest, bracket - rest);
-        text_add(page->out, "\\u003c");
+    size_t start = out->length;
+    text_add_json_printable(out, printable, size);
+    if (memchr(out->bytes + start, '<', out->length - start)) {
+        SCOPED_FREE char *quoted = string_copy(text_string(out) + start);
+        out->length = start;
+        for (const char *at = quoted; *at; at++) {
+            if (*at == '<')
+                text_add(out, "\\u003c");
+            else
+                text_add_char(out, *at);
+        }
     }
-    text_add(page->out, rest);
-    text_add_char(page->out, ',');
+    text_add_char(out, ',');
 }
 
-static void page_add_string(struct page *page, const char *string)
+static void add_string(struct text *out, const char *string)
 {
     SCOPED_TEXT struct text printable = {0};
     text_add_printable(&printable, string, strlen(string));
-    page_add_text(page, printable.bytes, printable.length);
+    add_text(out, printable.bytes, printable.length);
 }
 
 static void page_add_run(struct page *page)
 {
+    struct text *out = page->out;
     const struct run_facts *run = &page->reading->catalog->run;
     SCOPED_TEXT struct text words = {0};
     ARRAY_EACH(word, &run->command) {
         text_add(&words, words.length ? " " : "");
         text_add_word(&words, *word, strlen(*word));
     }
-    text_add(page->out, "\"command\":");
-    page_add_string(page, text_string(&words));
+    text_add(out, "\"command\":");
+    add_string(out, text_string(&words));
     words.length = 0;
     if (run->ending == RUN_EXITED)
         text_add_wait_status(&words, run->wait_status);
-    text_add(page->out, "\"ending\":");
-    page_add_string(page, text_string(&words));
-    text_add(page->out, "\"notes\":[");
+    text_add(out, "\"ending\":");
+    add_string(out, text_string(&words));
+    text_add(out, "\"notes\":[");
     ARRAY_EACH(note, &run->notes)
-        page_add_string(page, *note);
+        add_string(out, *note);
     if (trace_reader_damage(page->reading->reader))
-        page_add_string(page, trace_reader_damage(page->reading->reader));
-    close_list(page->out);
+        add_string(out, trace_reader_damage(page->reading->reader));
+    close_list(out);
 }
 
 static void page_add_counts(struct page *page, const struct trace_outline *outline)
@@ -121,10 +125,10 @@ static void page_add_functions(struct page *page)
         const struct label *label = (*each)->label;
         text_add(out, "\n[");
         add_number(out, label->index);
-        page_add_string(page, label->shown);
-        page_add_string(page, strcmp(label->name, label->shown) == 0 ? "" : label->name);
-        page_add_string(page, label->module);
-        page_add_string(page, label->shown_file);
+        add_string(out, label->shown);
+        add_string(out, strcmp(label->name, label->shown) == 0 ? "" : label->name);
+        add_string(out, label->module);
+        add_string(out, label->shown_file);
         add_number(out, label->line);
         add_number(out, label->kind == TRACED_LIBRARY_CALL);
         /* An inlined function, or a frame that was already open, has no durations. */
@@ -182,6 +186,8 @@ static const char *kept_call_remark(const struct kept_call *call)
 static void page_add_call(struct page *page, const struct kept_call *call)
 {
     struct text *out = page->out;
+    /* Not after the row, whose comma `close_list` may yet take back. */
+    output_spill(&page->reading->output);
     text_add(out, "\n[");
     text_add_signed(out, call->label ? (int64_t)call->label->index : -1);
     text_add_char(out, ',');
@@ -190,8 +196,9 @@ static void page_add_call(struct page *page, const struct kept_call *call)
     add_number(out, call->duration_ns);
     add_number(out, call->stopped_ns);
     add_number(out, call->calls_inside);
-    page_add_text(page, call->text, call->arguments_length);
-    page_add_text(page, call->text + call->arguments_length, call->result_length);
+    const char *values = page->digest.values.bytes + call->text_start;
+    add_text(out, values, call->arguments_length);
+    add_text(out, values + call->arguments_length, call->result_length);
     const char *remark = kept_call_remark(call);
     if (call->is_inherited)
         text_add_format(out, "\"already open%s%s\"", *remark ? ", " : "", remark);
@@ -205,14 +212,14 @@ static void page_add_tracks(struct page *page)
     struct text *out = page->out;
     const struct digest *digest = &page->digest;
     text_add(out, "\n\"tracks\":[");
-    for (size_t next = 0; next < digest->calls.count;) {
-        uint64_t id = digest->calls.items[next].track_id;
+    for (size_t next = 0; next < digest->listing.count;) {
+        uint64_t id = digest->listing.items[next].call->track_id;
         const struct digest_track *track = &digest->track_facts.items[id];
         text_add_format(out, "\n[%d,%d,%" PRIu64 ",", track->pid, track->tid, track->calls);
-        page_add_string(page, track->name);
+        add_string(out, track->name);
         text_add_char(out, '[');
-        while (next < digest->calls.count && digest->calls.items[next].track_id == id)
-            page_add_call(page, &digest->calls.items[next++]);
+        while (next < digest->listing.count && digest->listing.items[next].call->track_id == id)
+            page_add_call(page, digest->listing.items[next++].call);
         close_list(out);
         close_list(out);
     }
@@ -266,6 +273,5 @@ bool html_export(struct reading *reading, struct error *error)
     statistics_deinit(&page.statistics);
     call_graph_deinit(&page.graph);
     digest_deinit(&page.digest);
-    free(page.scratch.bytes);
     return reading_finish(reading, error);
 }

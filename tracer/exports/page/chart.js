@@ -9,7 +9,7 @@
  * @typedef {object} Lane
  * @property {string} title Empty if it has no heading.
  * @property {Box[][]} rows By depth, each in order of time.
- * @property {boolean} isFolded
+ * @property {boolean} isFolded To its first FOLDED_ROWS.
  * @property {number} top
  */
 
@@ -26,6 +26,7 @@
 const RULER_HEIGHT = 24;
 const HEADING_HEIGHT = 24;
 const BOX_HEIGHT = 20;
+const FOLDED_ROWS = 10;
 const LANE_GAP = 8;
 const MARGIN = 16;
 const LEAST_SPAN_NS = 10;
@@ -44,6 +45,17 @@ function firstEndingAfter(row, time, low = 0) {
     return low;
 }
 
+/** @param {Lane<Span>} lane */
+function rowsShown({ rows, isFolded }) {
+    return isFolded ? Math.min(rows.length, FOLDED_ROWS) : rows.length;
+}
+
+/** @param {Lane<Span>} lane */
+function headingOf({ title, rows, isFolded }) {
+    if (rows.length <= FOLDED_ROWS) return title;
+    return isFolded ? `▸ ${title} · click for all ${rows.length} levels` : `▾ ${title}`;
+}
+
 /** @template {Span} Box */
 class Chart {
     /**
@@ -54,6 +66,8 @@ class Chart {
         this.hooks = hooks;
         this.whole = { start: Infinity, end: 0 };
         this.lanes = lanes.map(({ title, boxes }) => this.makeLane(title, boxes));
+        // One deep thread would push the others out of sight.
+        for (const lane of this.lanes) lane.isFolded = lanes.length > 1;
         this.whole.start = Math.min(this.whole.start, this.whole.end);
         this.whole.end = Math.max(this.whole.end, this.whole.start + LEAST_SPAN_NS);
         this.start = this.whole.start;
@@ -117,7 +131,7 @@ class Chart {
         let y = RULER_HEIGHT;
         for (const lane of this.lanes) {
             lane.top = y += lane.title ? HEADING_HEIGHT : LANE_GAP;
-            y += lane.isFolded ? 0 : lane.rows.length * BOX_HEIGHT + LANE_GAP;
+            y += rowsShown(lane) * BOX_HEIGHT + LANE_GAP;
         }
         return y;
     }
@@ -132,7 +146,8 @@ class Chart {
         const lane = this.lanes.filter(({ top }) => top - HEADING_HEIGHT <= y).at(-1);
         if (!lane || offsetY < RULER_HEIGHT) return {};
         if (y < lane.top) return lane.title ? { heading: lane } : {};
-        const row = (!lane.isFolded && lane.rows[Math.floor((y - lane.top) / BOX_HEIGHT)]) || [];
+        const depth = Math.floor((y - lane.top) / BOX_HEIGHT);
+        const row = depth < rowsShown(lane) ? lane.rows[depth] : [];
         const time = this.timeAt(offsetX);
         const next = firstEndingAfter(row, time);
         // A box that is thinner than the pointer is steady counts from a few pixels away.
@@ -176,7 +191,7 @@ class Chart {
     scrollTo(box) {
         const lane = this.lanes.find(({ rows }) => rows[box.depth]?.includes(box));
         if (!lane) return;
-        lane.isFolded = false;
+        lane.isFolded &&= box.depth < FOLDED_ROWS;
         this.draw();
         const y = lane.top + box.depth * BOX_HEIGHT;
         this.scroller.scrollTop = y - this.scroller.clientHeight / 2;
@@ -309,18 +324,17 @@ class Chart {
      * @param {number} top
      * @param {number} height
      */
-    drawLane({ title, rows, isFolded }, top, height) {
+    drawLane(lane, top, height) {
         const { pen } = this;
-        if (title && top > 0 && top - HEADING_HEIGHT < height) {
+        if (lane.title && top > 0 && top - HEADING_HEIGHT < height) {
             pen.fillStyle = this.look("panel");
             pen.fillRect(0, top - HEADING_HEIGHT, this.canvas.width, HEADING_HEIGHT - 2);
             pen.fillStyle = this.look("text");
-            pen.fillText(`${isFolded ? "▸" : "▾"} ${title}`, MARGIN, top - HEADING_HEIGHT / 2);
+            pen.fillText(headingOf(lane), MARGIN, top - HEADING_HEIGHT / 2);
         }
-        if (isFolded) return;
-        const end = Math.min(rows.length, (height - top) / BOX_HEIGHT);
+        const end = Math.min(rowsShown(lane), (height - top) / BOX_HEIGHT);
         for (let depth = Math.max(0, Math.floor(-top / BOX_HEIGHT)); depth < end; depth++) {
-            this.drawRow(rows[depth], top + depth * BOX_HEIGHT);
+            this.drawRow(lane.rows[depth], top + depth * BOX_HEIGHT);
         }
     }
 
@@ -331,7 +345,7 @@ class Chart {
     drawRow(row, y) {
         const { pen, scale, start, matches } = this;
         const width = this.scroller.clientWidth;
-        const [own, library, text, alarm] = ["box", "library-box", "text", "alarm"].map(
+        const [own, library, text, moment] = ["box", "library-box", "text", "moment"].map(
             (name) => this.look(name));
         const letter = pen.measureText("m").width;
         let covered = -Infinity;
@@ -347,9 +361,9 @@ class Chart {
             const size = length > 3 ? length - 1 : Math.max(length, box.fn ? 1 : 2);
             covered = left + size + 0.5;
             pen.globalAlpha = matches && !matches.has(box) ? 0.25 : 1;
-            if (!box.fn) pen.fillStyle = alarm;
-            else if (box.fn.isLibrary) pen.fillStyle = `hsl(215 ${library})`;
-            else pen.fillStyle = `hsl(${box.fn.hue} ${own})`;
+            if (!box.fn) pen.fillStyle = moment;
+            else if (box.fn.isLibrary) pen.fillStyle = `oklch(${library} 260)`;
+            else pen.fillStyle = `oklch(${own} ${box.fn.hue})`;
             pen.fillRect(left, y, size, BOX_HEIGHT - 1);
             pen.fillStyle = pen.strokeStyle = text;
             if (box === this.chosen) pen.strokeRect(left + 0.5, y + 0.5, size - 1, BOX_HEIGHT - 2);

@@ -41,7 +41,13 @@ function showView(view) {
     byId("coverage").textContent = view.coverage;
     showDetails([]);
     search();
-    /** @type {HTMLElement} */ (view.element.querySelector(".scroller")).focus();
+    focusView();
+}
+
+/** Gives the keys to the view. */
+function focusView() {
+    const scroller = shownView?.element.querySelector(".scroller");
+    if (scroller instanceof HTMLElement) scroller.focus();
 }
 
 function search() {
@@ -57,6 +63,10 @@ function onKey(event) {
     } else if (event.key === "/" && event.target !== searchBox) {
         event.preventDefault();
         searchBox.select();
+    } else if (event.key === "Escape") {
+        searchBox.value = "";
+        search();
+        focusView();
     }
 }
 

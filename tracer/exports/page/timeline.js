@@ -33,7 +33,7 @@ function timelineView(trace, showInTree) {
     const matches = new Matches(reveal);
     return {
         element: chart.element,
-        coverage: describeCoverage(trace),
+        coverage: describeCoverage(trace, " (dotted lines)"),
         draw: () => chart.draw(),
         search: (query) => matches.replace(chart.search(query)),
         nextMatch: (step) => matches.advance(step),

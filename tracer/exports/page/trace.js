@@ -65,7 +65,7 @@
  */
 
 /** A few hues that go together, so that a name keeps its colour from trace to trace. */
-const HUES = [8, 24, 38, 50, 96, 150, 176, 200, 220, 256, 290, 336];
+const HUES = [20, 42, 64, 86, 120, 155, 185, 215, 245, 275, 305];
 
 /** @param {string} name */
 function hueOf(name) {

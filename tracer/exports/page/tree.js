@@ -42,25 +42,26 @@ class TreeView {
         this.list.element.role = "tree";
         this.list.element.addEventListener("keydown", (event) => this.onKey(event));
         const toolbar = element("div", "toolbar",
-            button("Unfold all", () => this.unfoldLevels(Infinity)),
-            button("Fold all", () => this.unfoldLevels(0)),
+            button("Unfold all", () => this.unfoldLongest(Infinity)),
+            button("Fold all", () => this.unfoldLongest(0)),
             element("span", "faint", "Arrow keys move and fold · Enter goes to the next match"));
         this.element = element("section", "", toolbar, this.list.element);
-        this.unfoldLevels(FIRST_ROWS);
+        this.unfoldLongest(FIRST_ROWS);
     }
 
     /**
-     * Unfolds the tracks and then, level by level, each call whose callees still fit.
+     * Unfolds the tracks and then, the longest first, each call whose callees still fit.
      * @param {number} room In rows.
      */
-    unfoldLevels(room) {
-        const queue = this.tracks.map(({ root }) => root);
-        this.unfolded.clear();
-        for (const call of queue) {
-            if (call.caller && call.callees.length + 1 > room) continue;
-            room -= call.callees.length;
+    unfoldLongest(room) {
+        this.unfolded = new Set(this.tracks.map(({ root }) => root));
+        const calls = this.tracks.flatMap((track) => track.calls).filter(canUnfold);
+        calls.sort((one, other) => other.end - other.start - (one.end - one.start));
+        for (const call of calls) {
+            const rows = call.callees.length + Math.sign(call.leftOut);
+            if (rows > room || !call.caller || !this.unfolded.has(call.caller)) continue;
+            room -= rows;
             this.unfolded.add(call);
-            for (const callee of call.callees) queue.push(callee);
         }
         this.listRows();
     }

@@ -115,7 +115,7 @@ function callText({ fn, args, result, remark }) {
  * @param {string} [name]
  */
 function spellCall({ fn, args, result, remark }, query, name) {
-    if (!fn) return [element("span", "alarm", ...highlight(args, query))];
+    if (!fn) return [element("span", "moment", ...highlight(args, query))];
     const parts = [nameOf(fn, query, name), element("span", "", ...highlight(`(${args})`, query))];
     if (result) parts.push(element("span", "result", ...highlight(` = ${result}`, query)));
     if (remark) parts.push(element("span", "faint", ...highlight(`  ${remark}`, query)));
@@ -126,10 +126,10 @@ function spellCall({ fn, args, result, remark }, query, name) {
 function describeCall(call) {
     const stopped = call.end - call.start - call.duration;
     const facts = [
-        call.fn && call.remark !== "inlined" && formatDuration(call.duration, 1),
-        stopped && `and ${formatDuration(stopped)} stopped for the tracer`,
+        call.fn && call.remark !== "inlined" && formatDuration(call.duration),
+        stopped && `plus ${formatDuration(stopped)} stopped for the tracer`,
         `at ${formatDuration(call.start, 1)}`,
-        call.leftOut && `${countOf(call.leftOut, "call")} inside it left out`,
+        call.leftOut && `${countOf(call.leftOut, "call")} left out at this level`,
         call.fn?.place,
     ];
     return [
@@ -141,8 +141,9 @@ function describeCall(call) {
 /**
  * Which calls the timeline and the tree have.
  * @param {Trace} trace
+ * @param {string} [legend] How the view marks a gap.
  */
-function describeCoverage({ facts, tracks }) {
+function describeCoverage({ facts, tracks }, legend = "") {
     let [calls, marks] = [0, 0];
     for (const track of tracks) {
         for (const call of track.calls) call.fn ? calls++ : marks++;
@@ -153,14 +154,14 @@ function describeCoverage({ facts, tracks }) {
     const sentences = [
         `Showing ${formatCount(calls)} of ${countOf(facts.calls, "call")}.`,
         facts.leastNs &&
-            `Calls shorter than ${formatDuration(facts.leastNs, 1)} are left out, ` +
-                `except for the first ${formatCount(facts.firstCalls)}.`,
+            `Past the first ${formatCount(facts.firstCalls)}, ` +
+                `those under ${formatDuration(facts.leastNs, 1)} are left out${legend}.`,
         facts.tooDeep &&
             `${countOf(facts.tooDeep, "call is", "calls are")} left out for being more than ` +
                 `${facts.mostDepth} levels deep.`,
         marks < facts.marks &&
             `Of the signals and other marks, ${formatCount(facts.marks - marks)} are left out.`,
-        "To see the rest, export a part: -F, -C, --tid or --tail.",
+        "For the rest, export a part with -F, -C, --tid or --tail.",
     ];
     return sentences.filter(Boolean).join(" ");
 }
