@@ -72,6 +72,12 @@ static bool uses_gs(const struct program *program, struct planner *planner)
     return false;
 }
 
+static void surveyed_module_deinit(struct surveyed_module *module)
+{
+    selection_release_plan(module->selection, module->plan);
+    ARRAY_FREE(&module->outcomes);
+}
+
 void survey_plan(struct survey *survey, struct planner *planner, enum engine engine)
 {
     struct plan_wishes wishes = {.is_traps_only =
@@ -86,15 +92,15 @@ void survey_plan(struct survey *survey, struct planner *planner, enum engine eng
         selection_outcomes(surveyed.selection, surveyed.plan, &surveyed.outcomes);
         if (surveyed.outcomes.count)
             ARRAY_PUSH(&survey->modules, surveyed);
+        else
+            surveyed_module_deinit(&surveyed);
     }
 }
 
 void survey_deinit(struct survey *survey)
 {
-    ARRAY_EACH(module, &survey->modules) {
-        selection_release_plan(module->selection, module->plan);
-        ARRAY_FREE(&module->outcomes);
-    }
+    ARRAY_EACH(module, &survey->modules)
+        surveyed_module_deinit(module);
     ARRAY_FREE(&survey->modules);
     ARRAY_FREE(&survey->program.modules);
 }
