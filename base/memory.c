@@ -8,23 +8,29 @@
 #include <string.h>
 #include <unistd.h>
 
-static void *or_abort(void *memory)
+/* Whatever the command: 1 is a verdict of `diff`, and it and 2 are common among traced programs. */
+enum {
+    STATUS_OUT_OF_MEMORY = 125
+};
+
+/* It is a limit and no bug, so there is no core file, which would hold a trace's secrets. */
+static void *or_exit(void *memory)
 {
     if (!memory) {
-        fputs("calltap: out of memory\n", stderr);
-        abort();
+        fputs("calltap: out of memory; raise `ulimit -v`, or select fewer calls\n", stderr);
+        _exit(STATUS_OUT_OF_MEMORY);
     }
     return memory;
 }
 
 void *memory_allocate(size_t count, size_t size)
 {
-    return or_abort(calloc(GREATER(count, 1), GREATER(size, 1)));
+    return or_exit(calloc(GREATER(count, 1), GREATER(size, 1)));
 }
 
 void *memory_resize(void *memory, size_t count, size_t size)
 {
-    return or_abort(reallocarray(memory, GREATER(count, 1), GREATER(size, 1)));
+    return or_exit(reallocarray(memory, GREATER(count, 1), GREATER(size, 1)));
 }
 
 void *memory_copy(const void *memory, size_t size)
@@ -35,7 +41,7 @@ void *memory_copy(const void *memory, size_t size)
 
 char *string_copy(const char *string)
 {
-    return or_abort(strdup(string));
+    return or_exit(strdup(string));
 }
 
 char *string_format(const char *format, ...)

@@ -1,7 +1,7 @@
 /*
  * Allocation that cannot fail, and cleanup at the end of a scope.
  *
- * Running out of memory aborts, so a size that comes from a file or a tracee is checked first.
+ * Running out of memory is fatal, so a size that comes from a file or a tracee is checked first.
  */
 #pragma once
 
