@@ -19,8 +19,13 @@ if(CALLTAP_WERROR)
     add_compile_options(-Werror)
 endif()
 
+option(CALLTAP_FUZZ "Build the fuzzers too, and everything with the sanitizers; needs clang")
+if(CALLTAP_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 option(CALLTAP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer")
-if(CALLTAP_SANITIZE)
+if(CALLTAP_SANITIZE OR CALLTAP_FUZZ)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)

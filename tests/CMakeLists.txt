@@ -1,4 +1,4 @@
-# Every test is found by its place, and labelled with its kind: unit, system or case.
+# Every test is found by its place, and labelled with its kind: unit, system, case or fuzz.
 find_program(PYTHON python3 REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -43,3 +43,5 @@ foreach(case IN LISTS cases)
     calltap_test(case ${case} ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/cases/check.py
         $<TARGET_FILE:calltap> ${CMAKE_CURRENT_SOURCE_DIR}/cases/${case})
 endforeach()
+
+add_subdirectory(fuzz)
