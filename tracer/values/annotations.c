@@ -2,15 +2,14 @@
 
 #include "tracer/values/constants.h"
 #include "tracer/values/format.h"
+#include "tracer/values/notes.h"
 #include "tracer/values/shapes.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
 
 enum {
-    /* The thread's two remembered words: a buffer, with its size on top; and its call's rsp. */
-    REMEMBERED_BUFFER = 0,
-    REMEMBERED_FRAME = 1,
+    /* The note of an output is its buffer's address, with its size on top. */
     BUFFER_SIZE_BIT = 48,
     LARGEST_NOTED_SIZE = 0xffff,
 };
@@ -355,8 +354,6 @@ void annotated_output_note(struct sketch *sketch, const struct prototype *protot
     struct steps *steps = &sketch->steps;
     if (!output)
         return;
-    steps_add(steps, STEP_REGISTER, REGISTER_RSP);
-    steps_add(steps, STEP_REMEMBER, REMEMBERED_FRAME);
     steps_push_bytes(steps, output->location, 0, 8);
     if (!is_annotated(output->type, "$out")) {
         steps_push_bytes(steps, output[1].location, 0, output[1].type->size);
@@ -365,30 +362,25 @@ void annotated_output_note(struct sketch *sketch, const struct prototype *protot
         steps_apply(steps, STEP_SHIFT_LEFT, BUFFER_SIZE_BIT);
         steps_add(steps, STEP_OR, 0);
     }
-    steps_add(steps, STEP_REMEMBER, REMEMBERED_BUFFER);
+    note_keep(steps);
 }
 
 static void push_buffer(struct sketch *sketch, bool wants_size)
 {
-    steps_add(&sketch->steps, STEP_RECALL, REMEMBERED_BUFFER);
+    note_recall(sketch);
     if (wants_size)
         steps_apply(&sketch->steps, STEP_SHIFT_RIGHT, BUFFER_SIZE_BIT);
     else
         steps_apply(&sketch->steps, STEP_AND, (UINT64_C(1) << BUFFER_SIZE_BIT) - 1);
-    sketch->depth++;
 }
 
-/* Pushes whether the call wrote anything, and the remembered buffer is still its own. */
+/* Pushes whether the call wrote anything, and its note was not lost. */
 static void push_has_output(struct sketch *sketch, const struct variable *output,
                             const struct variable *result)
 {
     struct steps *steps = &sketch->steps;
     bool is_counted = !is_annotated(output->type, "$out");
     push_buffer(sketch, is_counted);
-    steps_add(steps, STEP_REGISTER, REGISTER_RSP);
-    steps_add(steps, STEP_RECALL, REMEMBERED_FRAME);
-    steps_add(steps, STEP_EQUAL, NUMBER_UNSIGNED);
-    steps_add(steps, STEP_MULTIPLY, NUMBER_UNSIGNED);
 
     /* A count, and the pid from `waitpid`, show a write by being positive. */
     bool needs_positive = is_counted || is_annotated(result->type, "$errno_pid");

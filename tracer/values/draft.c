@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "tracer/values/annotations.h"
+#include "tracer/values/notes.h"
 #include "tracer/values/shapes.h"
 
 enum {
@@ -115,6 +116,14 @@ static void add_result(struct draft *draft, const struct prototype *prototype)
     }
 }
 
+static void add_noted_result(struct draft *draft, const struct prototype *prototype)
+{
+    note_keep_result_address(&draft->arguments.steps);
+    sketch_budget(&draft->tail, PAYLOAD_ROOM / 2);
+    noted_result(&draft->tail, prototype);
+    draft->head.flags |= DESCRIPTION_HAS_RESULT;
+}
+
 void draft_start(struct draft *draft, const struct prototype *prototype, bool shows_names,
                  const struct extras *extras)
 {
@@ -128,6 +137,8 @@ void draft_start(struct draft *draft, const struct prototype *prototype, bool sh
     if (prototype && prototype->result.type->kind != TYPE_VOID &&
         prototype->result.location.count && (!draft->hides_values || extras->words.needs_result))
         add_result(draft, prototype);
+    else if (prototype && !draft->hides_values && result_needs_note(prototype))
+        add_noted_result(draft, prototype);
     else if (extras->words.needs_result)
         draft->head.flags |= DESCRIPTION_HAS_RESULT;
     if (!prototype && extras->words.needs_result)

@@ -1,6 +1,15 @@
 // Strings, slices, enums and references.
+
+/// As `std::hint::black_box`, which Debian 12's rustc lacks.
+#[inline(always)]
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
+
 mod shop {
-    use std::hint::black_box;
+    use super::black_box;
 
     pub struct Point {
         pub x: i32,
@@ -47,7 +56,7 @@ mod shop {
 
 fn main() {
     use shop::*;
-    use std::hint::black_box as b;
+    use black_box as b;
     b(greet(b("héllo"), b(String::from(" you")), b('☃')));
     b(sum(b(&[1, -2, 3]), b(&vec!["a", "b"])));
     b(half(b(Some(9)), b(Some(&Point { x: 1, y: 2.5 }))));
