@@ -52,8 +52,8 @@ class PageCase(TestCase):
     def rows(self) -> list[str]:
         return self.browser.texts(".rows .wide")
 
-    def scroll_tree(self, pixels: int) -> None:
-        self.browser.evaluate(f"document.querySelector('[role=tree]').scrollTop += {pixels}")
+    def scroll(self, pixels: int) -> None:
+        self.browser.evaluate(f"{self.browser.shown('.scroller')}[0].scrollTop += {pixels}")
         self.browser.settle()
 
     def point(self, share: float, y: float) -> tuple[float, float]:
@@ -215,7 +215,7 @@ class Traces(PageCase):
         lanes: set[str] = set()
         while unseen := set(self.browser.texts(".track .wide")) - lanes:
             lanes |= unseen
-            self.scroll_tree(400)
+            self.scroll(400)
         threads = [lane for lane in lanes if not lane.startswith("coroutine")]
         self.assertEqual({numbers(lane)[0] for lane in threads}, tids)
         self.assertGreater(len(lanes), len(threads))
@@ -225,7 +225,7 @@ class Traces(PageCase):
         self.open("Timeline")
         self.search("levels = 19")
         self.browser.press("Enter")
-        self.browser.evaluate("document.querySelector('canvas').parentNode.scrollTop = 0")
+        self.scroll(-1000)
         twelfth_row = TIMELINE_TOP + 11 * BOX_HEIGHT
         self.assertIn("levels = 19", self.hover(0.5, twelfth_row))
         self.browser.click_at(*self.point(0.5, TIMELINE_TOP - BOX_HEIGHT))
@@ -246,7 +246,7 @@ class Traces(PageCase):
         self.assertEqual(self.search("wait_for_disk(id = 4321000)"), "1 match")
         self.browser.press("Enter")
         self.assertIn("handle(id = 4321000) = 0", self.rows())
-        self.scroll_tree(10**9)
+        self.scroll(10**9)
         self.assertRegex(self.rows()[-2], r"^9,\d{3},\d{3} calls in here left out$")
 
         self.search("handle")

@@ -94,9 +94,9 @@ static struct call_node *folded_find_node(struct folded *folded, struct folded_f
     return node;
 }
 
-static void folded_exit(struct folded *folded, const struct event *exit)
+static void folded_exit(struct folded *folded, struct folded_frames *frames,
+                        const struct event *exit)
 {
-    struct folded_frames *frames = &folded->stacks.items[exit->stack];
     uint64_t callees_ns = LESSER(ARRAY_LAST(frames).callees_ns, exit->duration_ns);
     folded_find_node(folded, frames)->total_ns += exit->duration_ns - callees_ns;
     if (--frames->count)
@@ -107,13 +107,13 @@ bool folded_export(struct reading *reading, struct error *error)
 {
     struct folded folded = {.reading = reading};
     READING_EACH(event, reading) {
+        struct folded_frames *frames = TABLE_AT(&folded.stacks, event->stack);
         if (UNLIKELY(event->depth >= MOST_DEPTH)) {
             folded.too_deep += event->kind == EVENT_ENTER;
         } else if (event->kind == EVENT_ENTER) {
-            struct folded_frames *frames = TABLE_AT(&folded.stacks, event->stack);
             ARRAY_PUSH(frames, (struct folded_frame){.label = reading_label(reading, event)});
-        } else if (event->kind == EVENT_EXIT) {
-            folded_exit(&folded, event);
+        } else if (event->kind == EVENT_EXIT && frames->count) {
+            folded_exit(&folded, frames, event);
         }
     }
     folded_flush(&folded);
