@@ -22,8 +22,8 @@ struct open_call {
 };
 
 struct chrome_track {
-    /* `"pid":7,"tid":7`. */
-    struct text identity;
+    /* How each of its events starts: `,\n{"pid":7,"tid":7,"ph":"`. */
+    struct text opening;
     uint64_t next_free_ns;
     ARRAY(struct open_call) calls;
     /* The members of "args" of the open calls, each with a comma after it. */
@@ -70,20 +70,19 @@ static inline uint64_t track_claim_time(struct chrome_track *track, uint64_t tim
     return time_ns;
 }
 
+/* The first of all has no comma before it. */
 static inline void chrome_open_event(struct chrome *chrome, const struct chrome_track *track)
 {
-    if (chrome->has_begun)
-        text_add_char(chrome->out, ',');
+    size_t skipped = !chrome->has_begun;
+    text_add_bytes(chrome->out, track->opening.bytes + skipped, track->opening.length - skipped);
     chrome->has_begun = true;
-    text_add(chrome->out, "\n{");
-    text_add_bytes(chrome->out, track->identity.bytes, track->identity.length);
 }
 
 static void chrome_add_name(struct chrome *chrome, const struct track *track, const char *kind)
 {
     chrome_open_event(chrome, &chrome->by_slot.items[track->slot]);
     text_add_format(chrome->out,
-                    ",\"ph\":\"M\",\"ts\":0,\"name\":\"%s\",\"cat\":\"__metadata\","
+                    "M\",\"ts\":0,\"name\":\"%s\",\"cat\":\"__metadata\","
                     "\"args\":{\"name\":",
                     kind);
     text_add_json_printable(chrome->out, track->name.bytes, track->name.length);
@@ -96,8 +95,8 @@ static void chrome_describe(void *context, const struct track *track)
     struct chrome_track *state = TABLE_AT(&chrome->by_slot, track->slot);
     if (!state->calls.count)
         state->next_free_ns = 0;
-    state->identity.length = 0;
-    text_add_format(&state->identity, "\"pid\":%d,\"tid\":%" PRId64, track->pid,
+    state->opening.length = 0;
+    text_add_format(&state->opening, ",\n{\"pid\":%d,\"tid\":%" PRId64 ",\"ph\":\"", track->pid,
                     track->tid ? track->tid : COROUTINE_TID_BASE + (int64_t)track->id);
     if (track->tid == track->pid)
         chrome_add_name(chrome, track, "process_name");
@@ -143,7 +142,7 @@ static void chrome_end(void *context, const struct slice_edge *edge)
     struct chrome_track *track = &chrome->by_slot.items[edge->track->slot];
     struct open_call call = track->calls.items[--track->calls.count];
     chrome_open_event(chrome, track);
-    text_add(out, ",\"ph\":\"X\",\"ts\":");
+    text_add(out, "X\",\"ts\":");
     add_microseconds(out, call.start_ns);
     text_add(out, ",\"dur\":");
     add_microseconds(out, track_claim_time(track, edge->time_ns) - call.start_ns);
@@ -162,7 +161,7 @@ static void chrome_moment(void *context, const struct slice_edge *edge)
     struct text *out = chrome->out;
     struct chrome_track *track = &chrome->by_slot.items[edge->track->slot];
     chrome_open_event(chrome, track);
-    text_add(out, ",\"ph\":\"i\",\"s\":\"t\",\"ts\":");
+    text_add(out, "i\",\"s\":\"t\",\"ts\":");
     add_microseconds(out, track_claim_time(track, edge->time_ns));
     if (edge->label) {
         chrome_add_heading(chrome, edge->label);
@@ -178,7 +177,7 @@ static void chrome_moment(void *context, const struct slice_edge *edge)
 static void chrome_deinit(struct chrome *chrome)
 {
     ARRAY_EACH(track, &chrome->by_slot) {
-        free(track->identity.bytes);
+        free(track->opening.bytes);
         free(track->arguments.bytes);
         ARRAY_FREE(&track->calls);
     }

@@ -1,6 +1,7 @@
 #include "tracer/exports/digest.h"
 
 #include "base/sort.h"
+#include "tracer/views/histogram.h"
 #include "tracer/views/phrases.h"
 
 #define PINNED UINT64_MAX
@@ -30,7 +31,7 @@ void digest_init(struct digest *digest, struct reading *reading, size_t budget)
         .reading = reading,
         .tracks = {.describe = digest_describe, .context = digest},
         .budget = budget,
-        .bytes_to_prune_at = 2 * budget,
+        .bytes_to_prune_at = budget,
     };
     text_reserve(&digest->values, 0);
 }
@@ -61,23 +62,24 @@ static size_t digest_bytes(const struct digest *digest)
     return CALL_BYTES * digest->calls.count + digest->values.length;
 }
 
-/* The least rank that keeps what is not pinned within the budget. */
+/* The least rank, to within 3%, that keeps what is not pinned within the budget. */
 static uint64_t digest_find_cut(const struct digest *digest)
 {
-    struct weight {
-        uint64_t rank, text_length;
-    };
-    SCOPED_ARRAY ARRAY(struct weight) weights = {0};
+    struct {
+        uint64_t bytes, highest_rank;
+    } buckets[64 << HISTOGRAM_BITS] = {0};
     ARRAY_EACH(call, &digest->calls) {
-        if (call->rank != PINNED)
-            ARRAY_PUSH(&weights, (struct weight){call->rank, kept_call_text_length(call)});
+        if (call->rank == PINNED)
+            continue;
+        uint32_t index = histogram_bucket_of(call->rank);
+        buckets[index].bytes += CALL_BYTES + kept_call_text_length(call);
+        buckets[index].highest_rank = GREATER(buckets[index].highest_rank, call->rank);
     }
-    ARRAY_SORT_BY_KEY(&weights);
     size_t bytes = 0;
-    for (size_t i = weights.count; i--;) {
-        bytes += CALL_BYTES + weights.items[i].text_length;
+    for (size_t index = COUNT_OF(buckets); index--;) {
+        bytes += buckets[index].bytes;
         if (bytes > digest->budget)
-            return weights.items[i].rank + 1;
+            return buckets[index].highest_rank + 1;
     }
     return digest->least_ns;
 }
@@ -98,7 +100,7 @@ static void digest_prune(struct digest *digest)
         digest->calls.items[count++] = *call;
     }
     digest->calls.count = count;
-    digest->bytes_to_prune_at = digest_bytes(digest) + digest->budget;
+    digest->bytes_to_prune_at = digest_bytes(digest) + digest->budget / 4;
 }
 
 /* Cuts what follows `start` between two characters, and returns its length. */
@@ -240,6 +242,7 @@ void digest_take(struct digest *digest, struct batch batch)
 void digest_finish(struct digest *digest)
 {
     digest_prune(digest);
+    ARRAY_RESERVE(&digest->listing, digest->calls.count);
     ARRAY_EACH(call, &digest->calls)
         ARRAY_PUSH(&digest->listing, (struct listed_call){call->ordinal, call});
     ARRAY_SORT_BY_KEY(&digest->listing);

@@ -12,7 +12,7 @@
 
 enum {
     /* With these a browser opens any trace in well under a second. */
-    CALLS_BUDGET_BYTES = 4 << 20,
+    CALLS_BUDGET_BYTES = 4000000,
     MOST_PATHS = 50000,
 };
 
