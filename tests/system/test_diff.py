@@ -10,7 +10,7 @@ SCREEN_LINES = 24
 
 class DiffTest(support.TestCase):
     def record_shops(self, old: list[Word], new: list[Word]) -> None:
-        shop = support.build("views_shop.c", "gcc -O0 -g -pthread")
+        shop = support.build(support.ROOT / "examples/shop.c", "gcc -O0 -g -pthread")
         self.calltap("record", "-o", "old", shop, *old)
         self.calltap("record", "-o", "new", shop, *new)
 
@@ -45,7 +45,7 @@ class DiffTest(support.TestCase):
         self.assertIn("+     order(items = 3, limit = 200) = 0;", story)
 
     def test_addresses_pids_and_the_time_of_day_make_no_difference(self) -> None:
-        shop = support.build("views_shop.c", "gcc -O0 -g -pthread")
+        shop = support.build(support.ROOT / "examples/shop.c", "gcc -O0 -g -pthread")
         stamps = []
         for name in ("old", "new"):
             self.calltap("record", "-o", name, shop, 3, 100, "fork")
@@ -83,7 +83,7 @@ class DiffTest(support.TestCase):
         self.assertIn("absent", self.calltap("diff", "old", "absent", status=2).stderr)
 
     def test_it_names_the_function_that_rejects_a_damaged_object_file(self) -> None:
-        good = bytearray(support.build("views_shop.c", "gcc -c").read_bytes())
+        good = bytearray(support.build(support.ROOT / "examples/shop.c", "gcc -c").read_bytes())
         bad = good.copy()
         bad[58] ^= 1
         for name, content, status in (("old", good, 0), ("again", good, 0), ("new", bad, 1)):

@@ -29,7 +29,7 @@ def without_noise(tree: str) -> str:
 class FilterTest(support.TestCase):
     def setUp(self) -> None:
         super().setUp()
-        self.shop = support.build("views_shop.c", "gcc -O0 -g -pthread")
+        self.shop = support.build(support.ROOT / "examples/shop.c", "gcc -O0 -g -pthread")
 
     def tree(self, *filters: Word) -> str:
         return support.call_tree(self.events(*filters))
@@ -75,7 +75,7 @@ class FilterTest(support.TestCase):
                 self.assertEqual(+graph, calls)
 
     def test_a_time_filter_keeps_the_slow_path_live_too(self) -> None:
-        server = support.build("views_server.c", "gcc -O0 -g")
+        server = support.build(support.ROOT / "examples/server.c", "gcc -O0 -g")
         self.calltap("-o", "tree.txt", "-t", "900ms", server)
         names = re.findall(r"\] +(\w+)\(", (self.folder / "tree.txt").read_text())
         self.assertEqual(names, ["main", "serve", "handle", "rebuild_index", "nanosleep"])

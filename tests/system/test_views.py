@@ -16,7 +16,7 @@ from support import Word
 
 
 def shop() -> Path:
-    return support.build("views_shop.c", "gcc -O0 -g -pthread")
+    return support.build(support.ROOT / "examples/shop.c", "gcc -O0 -g -pthread")
 
 
 def without_margin(tree: str) -> str:
@@ -57,7 +57,7 @@ class TreeTest(ViewTest):
     def test_threads_and_processes_are_introduced_and_kept_apart(self) -> None:
         self.calltap("record", shop(), 1, 100, 1, 1)
         tree = self.calltap("replay").stdout
-        self.assertEqual(len(re.findall(r"/\* thread \d+ of process \d+: views_shop", tree)), 2)
+        self.assertEqual(len(re.findall(r"/\* thread \d+ of process \d+: shop", tree)), 2)
         for paragraph in tree.split("\n\n"):
             self.assertEqual(len(set(re.findall(r"(?m)^.{13}\[ *(\d+)\]", paragraph))), 1)
 
@@ -144,7 +144,7 @@ class ReportTest(ViewTest):
             rows["check"],
             {
                 "function": "check",
-                "module": "views_shop",
+                "module": "shop",
                 "calls": 100,
                 "total_ns": sum(durations),
                 "self_ns": sum(durations) - rows["price"]["total_ns"],
@@ -179,7 +179,7 @@ class ReportTest(ViewTest):
         self.assertEqual(len({row["tid"] for row in rows}), 3)
 
     def test_slowest_finds_one_slow_request_in_100000(self) -> None:
-        self.calltap("record", support.build("views_server.c", "gcc -O0 -g"))
+        self.calltap("record", support.build(support.ROOT / "examples/server.c", "gcc -O0 -g"))
         lines = self.calltap("report", "--slowest", 1).stdout.splitlines()
         self.assertRegex(lines[0], r"#1: handle took 1\.\d+ s")
         self.assertEqual(

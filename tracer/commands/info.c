@@ -3,12 +3,14 @@
 #include "tracer/cli/command.h"
 
 struct info_options {
-    bool is_json;
+    bool is_json, is_verbose;
 };
 
 static const struct option_row rows[] = {
     {"format", 0, OPTION_CHOICE(struct info_options, is_json, "text|json", false),
      "text for people, json for scripts"},
+    {"verbose", 'v', OPTION_FLAG(struct info_options, is_verbose),
+     "every module in full, however many there are"},
 };
 
 static const struct option_group info_option_group = {
@@ -26,7 +28,7 @@ static bool info(struct invocation *invocation, struct error *error)
     if (options->is_json)
         info_print_json(&reading);
     else
-        info_print_text(&reading);
+        info_print_text(&reading, options->is_verbose);
     return reading_finish(&reading, error);
 }
 

@@ -260,9 +260,16 @@ struct batch filter_finish(struct filter *filter)
     return filter->tail.calls ? tail_finish(&filter->tail) : (struct batch){0};
 }
 
+void filter_expect(struct filter *filter, uint64_t calls)
+{
+    if (!filter->drops)
+        filter->tail.calls_to_pass = calls - LESSER(calls, filter->tail.calls);
+}
+
 bool filter_tail_is_after(const struct filter *filter, uint64_t time_ns)
 {
-    return filter->tail.is_full && filter->tail.start_ns >= time_ns;
+    return filter->tail.is_full &&
+           filter->tail.start_ns >= GREATER(time_ns, filter->tail.passed_ns);
 }
 
 struct sink *filter_sink(struct filter *filter, struct sink *next)

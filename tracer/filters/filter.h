@@ -29,7 +29,11 @@ struct batch filter_apply(struct filter *filter, struct batch batch);
 /* After the last batch, once: the events that --tail held. */
 struct batch filter_finish(struct filter *filter);
 
-/* After `filter_finish`: whether --tail found all its calls at `time_ns` or later. */
+/* After a reset: a guess at how many calls will come, which makes --tail faster if it is right. */
+void filter_expect(struct filter *filter, uint64_t calls);
+
+/* After `filter_finish`: whether --tail found all its calls at `time_ns` or later, and any guess
+ * did no harm. */
 bool filter_tail_is_after(const struct filter *filter, uint64_t time_ns);
 
 /* The filter as a stage before `next`. With nothing to filter this is `next` itself. */

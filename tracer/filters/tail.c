@@ -131,8 +131,31 @@ static void tail_trim(struct tail *tail)
     tail->trim_at = trimmed.events.count * 3 / 2;
 }
 
+/* Keeps only what a trim would keep of these events, at a third of the cost. */
+static void tail_pass(struct tail *tail, struct batch batch)
+{
+    tail->trims++;
+    for (const struct event *event = batch.items; batch.count--; event++) {
+        if (is_call(event)) {
+            tail->calls_to_pass--;
+            tail->passed_ns = GREATER(tail->passed_ns, event->time_ns);
+        }
+        if (event->kind == EVENT_ENTER)
+            held_events_push(&TABLE_AT(&tail->stacks, event->stack)->events, event);
+        else if (event->kind == EVENT_EXIT)
+            held_events_pop(&tail->stacks.items[event->stack].events);
+        else
+            tail_sort_mark(tail, &(struct cut){0}, event);
+    }
+}
+
 void tail_take(struct tail *tail, struct batch batch)
 {
+    if (tail->calls_to_pass >= batch.count) {
+        tail_pass(tail, batch);
+        return;
+    }
+    tail->calls_to_pass = 0;
     for (size_t i = 0; i < batch.count; i++) {
         held_events_push(&tail->queue, &batch.items[i]);
         if (tail->queue.events.count >= tail->trim_at + LEAST_GROWTH)

@@ -21,6 +21,9 @@ struct tail_remnants ARRAY_OF(struct tail_remnant);
 
 struct tail {
     size_t calls;
+    /* So many calls at the start are taken to lie before the tail; and when the last of them began.
+     */
+    uint64_t calls_to_pass, passed_ns;
     struct held_events queue, spare;
     /* The queue is trimmed when it has this many events. */
     size_t trim_at;

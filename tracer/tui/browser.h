@@ -13,6 +13,13 @@ enum view {
     VIEW_COUNT
 };
 
+/* What stands under the pane. */
+enum inset {
+    INSET_NONE,
+    INSET_SOURCE,
+    INSET_WHOLE_LINE
+};
+
 /* A filter that was added by a key. */
 struct refinement {
     const struct option_row *option;
@@ -32,7 +39,7 @@ struct browser {
     struct text sought;
     enum direction search_direction;
     bool highlights;
-    bool shows_source;
+    enum inset inset;
     struct source_file source;
     /* In lines, from the start of the function at the cursor. */
     int64_t source_scroll;

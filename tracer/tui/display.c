@@ -20,7 +20,7 @@ static size_t display_room(void)
 
 size_t display_pane_height(const struct browser *browser)
 {
-    return display_room() - (browser->shows_source ? display_room() / 2 : 0);
+    return display_room() - (browser->inset != INSET_NONE ? display_room() / 2 : 0);
 }
 
 /* Draws what has been added to the reading's output. */
@@ -77,8 +77,7 @@ static void display_title(struct browser *browser)
     output_style(output, STYLE_FAINT);
     text_add(&output->text, "  ");
     const struct trace_outline *outline = trace_reader_outline(reading->reader);
-    uint64_t let_go = outline->chunks.count ? outline->chunks.items[0].before.calls : 0;
-    text_add_count(&output->text, outline->totals.calls - let_go);
+    text_add_count(&output->text, outline->totals.calls - outline_let_go(outline).calls);
     text_add(&output->text, " calls");
     display_put(browser, 0, (struct look){0});
 }
@@ -119,12 +118,22 @@ static void display_emptiness(struct browser *browser)
     display_put(browser, LINES_ABOVE, (struct look){0});
 }
 
+/* A library call has no source, so its caller's is shown. NULL if no caller has one either. */
+static const struct label *pane_nearest_source(struct pane *pane, struct line line)
+{
+    while (!line.label || !*line.label->file) {
+        if (line.caller == NOWHERE || !pane->kind->inspect(pane, line.caller, &line))
+            return NULL;
+    }
+    return line.label;
+}
+
 static void display_source(struct browser *browser, const struct label *label)
 {
     struct output *output = &browser->reading->output;
     struct source_file *file = &browser->source;
     size_t y = LINES_ABOVE + display_pane_height(browser), end = LINES_ABOVE + display_room();
-    if (!label || !*label->file) {
+    if (!label) {
         text_add(&output->text, "no source is known for this line");
         display_put(browser, y, (struct look){.is_reversed = true});
         return;
@@ -149,6 +158,23 @@ static void display_source(struct browser *browser, const struct label *label)
         source_file_add_line(file, number, &output->text);
         display_put(browser, y++, (struct look){.scroll = browser_pane(browser)->scroll});
     }
+}
+
+static void display_whole_line(struct browser *browser, struct pane *pane, const struct line *line)
+{
+    struct text *text = &browser->reading->output.text;
+    size_t y = LINES_ABOVE + display_pane_height(browser), end = LINES_ABOVE + display_room();
+    if (line->label)
+        text_add_format(text, "%s in %s", line->label->name, line->label->module);
+    display_put(browser, y++, (struct look){.is_reversed = true});
+    uint32_t outdent = pane->outdent;
+    pane->outdent = line->depth;
+    /* Each cut line ends with a sign, in place of its last column. */
+    for (size_t scroll = 0; y < end; scroll += screen_width() - 1) {
+        pane->kind->add_line(pane, pane->cursor);
+        display_put(browser, y++, (struct look){.scroll = scroll});
+    }
+    pane->outdent = outdent;
 }
 
 /* As many of the innermost callers as fit. */
@@ -208,8 +234,10 @@ void display_draw(struct browser *browser)
     bool has_line = pane_inspect_cursor(pane, &line);
     if (has_line) {
         pane_fit_depth(pane, line.depth);
-        if (browser->shows_source)
-            display_source(browser, line.label);
+        if (browser->inset == INSET_SOURCE)
+            display_source(browser, pane_nearest_source(pane, line));
+        else if (browser->inset == INSET_WHOLE_LINE)
+            display_whole_line(browser, pane, &line);
         display_path(browser, pane, line);
         display_lines(browser, pane);
     } else if (!browser->screen.is_cancelled) {

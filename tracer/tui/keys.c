@@ -209,10 +209,14 @@ static void show_view(struct browser *browser, int view)
     browser_show(browser, view);
 }
 
-/* With a `direction` of 0, shows or hides it. */
+static void toggle_inset(struct browser *browser, int inset)
+{
+    browser->inset = (int)browser->inset == inset ? INSET_NONE : inset;
+}
+
 static void scroll_source(struct browser *browser, int direction)
 {
-    browser->shows_source = direction || !browser->shows_source;
+    browser->inset = INSET_SOURCE;
     browser->source_scroll += direction * (int64_t)GREATER(display_pane_height(browser) / 2, 1);
 }
 
@@ -277,9 +281,10 @@ static const struct binding {
     {{'3'}, show_view, .variant = VIEW_REPORT},
     {{'\t'}, show_view, .variant = NEXT_VIEW},
     {{KEY_BTAB}, show_view, .variant = PREVIOUS_VIEW},
-    {{'s'}, scroll_source, 0, "s J K", "show or hide the source; scroll it down, up"},
+    {{'s'}, toggle_inset, INSET_SOURCE, "s J K", "show or hide the source; scroll it down, up"},
     {{'J'}, scroll_source, .variant = FORWARD},
     {{'K'}, scroll_source, .variant = BACKWARD},
+    {{'i'}, toggle_inset, INSET_WHOLE_LINE, "i", "show or hide the whole of the cursor's line"},
     {{'h', KEY_F(1)}, show_help, 0, "h F1", "this help"},
     {{CONTROL('l')}, repaint, 0, "Ctrl-L", "draw the screen again"},
     {{'q', CONTROL('c'), KEY_F(10), KEY_HANGUP}, quit, true, "q Ctrl-C", "quit"},

@@ -142,6 +142,27 @@ void screen_draw(const struct screen *screen, size_t y, struct text *text, struc
     text->length = 0;
 }
 
+/*
+ * After an Esc. ncurses passes on a sequence that terminfo lacks byte by byte, such as that of an
+ * arrow typed before the keypad was set up, and its letters must not be taken for commands.
+ */
+static int read_sequence(void)
+{
+    static const int keys[] = {['A'] = KEY_UP,   ['B'] = KEY_DOWN, ['C'] = KEY_RIGHT,
+                               ['D'] = KEY_LEFT, ['F'] = KEY_END,  ['H'] = KEY_HOME};
+    nodelay(stdscr, true);
+    int byte = getch();
+    if (byte != '[' && byte != 'O') {
+        if (byte != ERR)
+            ungetch(byte);
+        return KEY_ESCAPE;
+    }
+    do
+        byte = getch();
+    while (byte >= ' ' && byte < '@');
+    return (size_t)byte < COUNT_OF(keys) ? keys[byte] : 0;
+}
+
 /* ERR if there is none and `waits` is false. */
 static int read_key(bool waits)
 {
@@ -151,6 +172,8 @@ static int read_key(bool waits)
         int key = getch();
         if (key == CONTROL('z'))
             kill(0, SIGTSTP);
+        else if (key == KEY_ESCAPE)
+            return read_sequence();
         else if (key != ERR || !waits)
             return key == KEY_ENTER || key == '\r' ? '\n' : key;
         else if (errno != EINTR)
@@ -162,6 +185,7 @@ int screen_next_key(struct screen *screen)
 {
     if (!screen->typed.count)
         return read_key(true);
+    refresh();
     int key = screen->typed.items[0];
     ARRAY_REMOVE(&screen->typed, 0);
     return key;

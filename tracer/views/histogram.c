@@ -34,19 +34,22 @@ static void histogram_widen(struct histogram *histogram, uint64_t ns)
     histogram->bucket_count = high - low + 1;
 }
 
-void histogram_place(struct histogram *histogram, uint64_t ns)
+size_t histogram_place(struct histogram *histogram, uint64_t ns)
 {
     uint64_t count = histogram->count;
     if (count >= MOST_SAMPLES) {
+        size_t before = histogram->bucket_count;
         histogram_widen(histogram, ns);
         histogram->values[histogram_bucket_of(ns) - histogram->first]++;
-        return;
+        return (histogram->bucket_count - before) * sizeof ns;
     }
     if (count == 0)
         histogram->least_ns = ns;
-    if ((count & (count - 1)) == 0)
-        histogram->values = memory_resize(histogram->values, GREATER(2 * count, 1), sizeof ns);
+    size_t added = count & (count - 1) ? 0 : GREATER(count, 1);
+    if (added)
+        histogram->values = memory_resize(histogram->values, count + added, sizeof ns);
     histogram->values[count] = ns;
+    return added * sizeof ns;
 }
 
 void histogram_deinit(struct histogram *histogram)

@@ -8,6 +8,7 @@
 
 #include "base/attributes.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -28,19 +29,22 @@ static inline uint32_t histogram_bucket_of(uint64_t ns)
 }
 
 /* For a duration that has no bucket yet. */
-void histogram_place(struct histogram *histogram, uint64_t ns);
+size_t histogram_place(struct histogram *histogram, uint64_t ns);
 
-static inline void histogram_add(struct histogram *histogram, uint64_t ns)
+/* Returns by how many bytes it grew. */
+static inline size_t histogram_add(struct histogram *histogram, uint64_t ns)
 {
+    size_t growth = 0;
     uint32_t index = histogram_bucket_of(ns) - histogram->first;
     if (LIKELY(index < histogram->bucket_count))
         histogram->values[index]++;
     else
-        histogram_place(histogram, ns);
+        growth = histogram_place(histogram, ns);
     histogram->count++;
     histogram->sum_ns += ns;
     histogram->least_ns = LESSER(histogram->least_ns, ns);
     histogram->most_ns = GREATER(histogram->most_ns, ns);
+    return growth;
 }
 
 void histogram_deinit(struct histogram *histogram);

@@ -8,11 +8,15 @@
 #include <sys/wait.h>
 #include <time.h>
 
-/* What a flight recorder let go before the trace's first chunk. */
-static struct trace_totals totals_let_go(const struct trace_outline *outline)
-{
-    return outline->chunks.count ? outline->chunks.items[0].before : (struct trace_totals){0};
-}
+/* These keep it to about a screen. */
+enum {
+    MOST_DETAILED_MODULES = 2,
+    MOST_LISTED_MODULES = 8,
+    MOST_NAMED_MODULES = 4,
+    TALLY_WIDTH = 10,
+};
+
+struct modules ARRAY_OF(const struct traced_module *);
 
 static uint64_t tally_sum(const uint64_t tally[static TALLY_KINDS])
 {
@@ -89,7 +93,7 @@ static void add_counts(struct reading *reading, const struct trace_outline *outl
 {
     struct output *output = &reading->output;
     const struct run_facts *run = &reading->catalog->run;
-    uint64_t let_go = totals_let_go(outline).calls, calls = outline->totals.calls - let_go;
+    uint64_t let_go = outline_let_go(outline).calls, calls = outline->totals.calls - let_go;
     text_add_count(begin_field(output, "processes"), outline->totals.processes);
     text_add_count(begin_field(output, "threads"), outline->totals.threads);
     struct text *text = begin_field(output, "calls");
@@ -97,6 +101,10 @@ static void add_counts(struct reading *reading, const struct trace_outline *outl
     if (let_go) {
         text_add(text, ", the last of ");
         text_add_count(text, outline->totals.calls);
+        text_add(begin_field(output, "kept"), "the last ");
+        uint64_t start_ns = LESSER(outline_let_go(outline).end_ns, outline->totals.end_ns);
+        text_add_duration(text, outline->totals.end_ns - start_ns);
+        text_add(text, " of a flight recording; other counts are of the whole run");
     }
     add_counted(begin_field(output, "lost"), outline->totals.lost_events, " events");
     uint64_t events = run->jump_events + run->trap_events;
@@ -152,7 +160,61 @@ static bool module_is_probed(const struct traced_module *module)
     return tally_sum(module->functions) || tally_sum(module->call_sites);
 }
 
-void info_print_text(struct reading *reading)
+static int module_compare_sizes(const void *left, const void *right)
+{
+    const struct traced_module *one = *(const struct traced_module *const *)left;
+    const struct traced_module *other = *(const struct traced_module *const *)right;
+    int order = ORDER_OF(tally_sum(other->functions), tally_sum(one->functions));
+    return order ? order : strcmp(one->path, other->path);
+}
+
+/* One line for each of the modules with the most functions, and one for the rest together. */
+static void add_module_table(struct output *output, struct modules *probed)
+{
+    ARRAY_SORT(probed, module_compare_sizes);
+    text_add_char(&output->text, '\n');
+    begin_field(output, "    by jump   by trap  left out  call sites  module");
+    uint64_t sums[TALLY_KINDS] = {0}, sites = 0;
+    size_t listed = probed->count > MOST_LISTED_MODULES + 1 ? MOST_LISTED_MODULES : probed->count;
+    for (size_t i = 0; i < probed->count; i++) {
+        const struct traced_module *module = probed->items[i];
+        for (size_t kind = 0; kind < TALLY_KINDS; kind++)
+            sums[kind] += module->functions[kind];
+        sites += tally_sum(module->call_sites);
+        if (i >= listed && i + 1 < probed->count)
+            continue;
+        text_add(&output->text, "\n ");
+        for (size_t kind = 0; kind < TALLY_KINDS; kind++)
+            text_add_count_column(&output->text, sums[kind], TALLY_WIDTH);
+        text_add_count_column(&output->text, sites, TALLY_WIDTH + 2);
+        text_add(&output->text, "  ");
+        if (i < listed)
+            add_printable(&output->text, module->name);
+        else
+            add_counted(&output->text, probed->count - listed, " more modules");
+        memset(sums, 0, sizeof sums);
+        sites = 0;
+    }
+    text_add(&output->text, "\n--verbose gives each module's path, build id and reasons.");
+}
+
+static void add_unprobed(struct output *output, const struct modules *unprobed, bool is_verbose)
+{
+    text_add(&output->text, unprobed->count ? "\n" : "");
+    size_t listed = is_verbose ? unprobed->count : LESSER(unprobed->count, MOST_NAMED_MODULES);
+    for (size_t i = 0; i < listed; i++) {
+        if (!i || is_verbose)
+            begin_field(output, i ? "" : "not probed");
+        else
+            text_add(&output->text, ", ");
+        add_printable(&output->text,
+                      is_verbose ? unprobed->items[i]->path : unprobed->items[i]->name);
+    }
+    if (listed < unprobed->count)
+        text_add_format(&output->text, " and %zu more", unprobed->count - listed);
+}
+
+void info_print_text(struct reading *reading, bool is_verbose)
 {
     struct output *output = &reading->output;
     const struct trace_outline *outline = trace_reader_outline(reading->reader);
@@ -161,18 +223,18 @@ void info_print_text(struct reading *reading)
     add_counts(reading, outline);
     ARRAY_EACH(note, &catalog->run.notes)
         add_printable(begin_field(output, "note"), *note);
-    ARRAY_EACH(module, &catalog->modules) {
-        if (module_is_probed(*module))
+
+    SCOPED_ARRAY struct modules probed = {0};
+    SCOPED_ARRAY struct modules unprobed = {0};
+    ARRAY_EACH(module, &catalog->modules)
+        ARRAY_PUSH(module_is_probed(*module) ? &probed : &unprobed, *module);
+    if (probed.count > MOST_DETAILED_MODULES && !is_verbose) {
+        add_module_table(output, &probed);
+    } else {
+        ARRAY_EACH(module, &probed)
             add_module(output, *module);
     }
-    const char *key = "not probed";
-    ARRAY_EACH(module, &catalog->modules) {
-        if (module_is_probed(*module))
-            continue;
-        text_add(&output->text, *key ? "\n" : "");
-        add_printable(begin_field(output, key), (*module)->path);
-        key = "";
-    }
+    add_unprobed(output, &unprobed, is_verbose);
     text_add_char(&output->text, '\n');
 }
 
@@ -258,9 +320,10 @@ void info_print_json(struct reading *reading)
 {
     struct text *text = &reading->output.text;
     const struct trace_outline *outline = trace_reader_outline(reading->reader);
-    uint64_t let_go = totals_let_go(outline).calls;
+    uint64_t let_go = outline_let_go(outline).calls;
     text_add_format(text, "{\"calls\":%" PRIu64, outline->totals.calls - let_go);
     json_add_number(text, "earlier_calls", let_go);
+    json_add_number(text, "earlier_ns", outline_let_go(outline).end_ns);
     json_add_number(text, "lost_events", outline->totals.lost_events);
     json_add_number(text, "threads", outline->totals.threads);
     json_add_number(text, "processes", outline->totals.processes);

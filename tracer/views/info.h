@@ -4,5 +4,5 @@
 #include "tracer/views/reading.h"
 
 /* Both read only the trace's index, so they cost the same on any size. */
-void info_print_text(struct reading *reading);
+void info_print_text(struct reading *reading, bool is_verbose);
 void info_print_json(struct reading *reading);

@@ -11,7 +11,7 @@ struct jsonl {
     struct text *text;
     int32_t pid, tid;
     struct text thread_members;
-    /* By label. */
+    /* By function. */
     ARRAY(struct text) function_members;
     /* By thread index: its name. */
     ARRAY(struct text) thread_names;
@@ -47,10 +47,10 @@ static void jsonl_format_function(struct text *members, const struct label *labe
 
 static inline void jsonl_add_frame(struct jsonl *jsonl, const struct event *event)
 {
-    const struct label *label = reading_label(jsonl->reading, event);
-    struct text *members = TABLE_AT(&jsonl->function_members, label->index);
+    struct text *members = TABLE_AT(&jsonl->function_members, event->function);
     if (UNLIKELY(!members->length))
-        jsonl_format_function(members, label, jsonl->reading->options->shows_source);
+        jsonl_format_function(members, reading_label(jsonl->reading, event),
+                              jsonl->reading->options->shows_source);
     jsonl_add_thread(jsonl, event);
     text_add(jsonl->text, ",\"depth\":");
     text_add_unsigned(jsonl->text, event->depth);

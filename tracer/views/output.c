@@ -77,9 +77,8 @@ static void output_end_progress(struct output *output)
     output->progress.label = NULL;
 }
 
-static void *delivery_write(void *argument)
+static void delivery_write(struct delivery *delivery)
 {
-    struct delivery *delivery = argument;
     struct text *text = &delivery->text;
     for (size_t done = 0; done < text->length && !delivery->failure;) {
         ssize_t size = write(delivery->fd, text->bytes + done, text->length - done);
@@ -91,14 +90,38 @@ static void *delivery_write(void *argument)
             delivery->failure = errno;
     }
     text->length = 0;
+}
+
+static void semaphore_wait(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0 && errno == EINTR)
+        continue;
+}
+
+static void *delivery_serve(void *argument)
+{
+    struct delivery *delivery = argument;
+    for (semaphore_wait(&delivery->is_full); delivery->text.length;
+         semaphore_wait(&delivery->is_full)) {
+        delivery_write(delivery);
+        sem_post(&delivery->is_empty);
+    }
     return NULL;
+}
+
+static bool delivery_start_thread(struct delivery *delivery)
+{
+    sem_init(&delivery->is_full, 0, 0);
+    sem_init(&delivery->is_empty, 0, 0);
+    delivery->has_thread = pthread_create(&delivery->thread, NULL, delivery_serve, delivery) == 0;
+    return delivery->has_thread;
 }
 
 static void output_await_delivery(struct output *output)
 {
-    if (output->delivery.has_thread)
-        pthread_join(output->delivery.thread, NULL);
-    output->delivery.has_thread = false;
+    if (output->delivery.is_under_way)
+        semaphore_wait(&output->delivery.is_empty);
+    output->delivery.is_under_way = false;
     if (!output->failure)
         output->failure = output->delivery.failure;
 }
@@ -119,9 +142,11 @@ void output_flush(struct output *output)
     delivery->fd = output->fd;
     output->text = emptied;
     /* The kernel takes as long to copy the text as a view takes to make it, so the two overlap. */
-    delivery->has_thread = delivery->text.length >= OUTPUT_BATCH_BYTES &&
-                           pthread_create(&delivery->thread, NULL, delivery_write, delivery) == 0;
-    if (!delivery->has_thread) {
+    delivery->is_under_way = delivery->text.length >= OUTPUT_BATCH_BYTES &&
+                             (delivery->has_thread || delivery_start_thread(delivery));
+    if (delivery->is_under_way) {
+        sem_post(&delivery->is_full);
+    } else {
         delivery_write(delivery);
         output_await_delivery(output);
     }
@@ -131,6 +156,10 @@ bool output_close(struct output *output, struct error *error)
 {
     output_flush(output);
     output_await_delivery(output);
+    if (output->delivery.has_thread) {
+        sem_post(&output->delivery.is_full);
+        pthread_join(output->delivery.thread, NULL);
+    }
     output_end_progress(output);
     struct output closed = *output;
     *output = (struct output){.fd = -1, .failure = closed.failure};

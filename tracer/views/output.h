@@ -13,6 +13,7 @@
 #include "tracer/views/options.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 
 enum {
     OUTPUT_BATCH_BYTES = 1 << 19
@@ -22,8 +23,10 @@ enum {
 struct delivery {
     struct text text;
     int fd, failure;
-    bool has_thread;
+    bool has_thread, is_under_way;
     pthread_t thread;
+    /* The thread ends if it is woken with no text. */
+    sem_t is_full, is_empty;
 };
 
 enum style {

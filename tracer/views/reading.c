@@ -102,6 +102,15 @@ static struct batch reading_find_tail(struct reading *reading)
     if (!chunks)
         return reading_filter(reading);
     size_t span = chunks - trace_outline_chunk_for_tail(outline, reading->filters->tail);
+    /* One thread's calls come in order of time, so the index tells which of them are the tail. */
+    if (outline->totals.threads == 1) {
+        const struct trace_totals *before = &outline->chunks.items[chunks - span].before;
+        reading_seek(reading, chunks - span);
+        filter_expect(reading->filter, outline->totals.calls - before->calls);
+        struct batch tail = reading_filter(reading);
+        if (filter_tail_is_after(reading->filter, before->end_ns))
+            return tail;
+    }
     /* With these steps, all the tries before the whole trace cost a third of it at most. */
     for (;; span = 16 * span > chunks ? chunks : 4 * span) {
         size_t first = chunks - span;

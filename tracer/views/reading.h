@@ -75,6 +75,12 @@ MUST_CHECK bool reading_rewind(struct reading *reading, const char *purpose, str
  */
 MUST_CHECK bool reading_finish(struct reading *reading, struct error *error);
 
+/* What a flight recorder let go before the trace's first chunk. */
+static inline struct trace_totals outline_let_go(const struct trace_outline *outline)
+{
+    return outline->chunks.count ? outline->chunks.items[0].before : (struct trace_totals){0};
+}
+
 /* Two loops, so `break` does not leave it. */
 #define READING_EACH(event, reading)                                                               \
     for (struct batch each_batch; (each_batch = reading_next(reading)).count;)                     \

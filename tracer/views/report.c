@@ -5,7 +5,9 @@
 
 enum {
     BAR_WIDTH = 40,
-    OCTAVES = 65
+    OCTAVES = 65,
+    /* Past this, threads are reported a group at a time, with a pass over the trace for each. */
+    MOST_STATISTICS_BYTES = 160 << 20,
 };
 
 struct report {
@@ -15,8 +17,11 @@ struct report {
     struct statistics statistics;
     /* By tid: allocated and printable. */
     struct map thread_names;
+    /* Their `thread_rank`s, sorted once the trace has been read. */
+    ARRAY(uint64_t) ranks;
     struct records records;
     int calls_width;
+    bool has_rows;
 };
 
 static void report_name_threads(struct report *report, struct batch batch)
@@ -26,7 +31,10 @@ static void report_name_threads(struct report *report, struct batch batch)
             continue;
         struct text name = {0};
         text_add_printable(&name, (const char *)event->payload, event->payload_size);
-        free(map_remove(&report->thread_names, event->tid));
+        char *old_name = map_remove(&report->thread_names, event->tid);
+        if (!old_name)
+            ARRAY_PUSH(&report->ranks, thread_rank(event->pid, event->tid));
+        free(old_name);
         map_put(&report->thread_names, event->tid, text_string(&name));
     }
 }
@@ -143,22 +151,21 @@ static void report_add_costs(struct report *report)
         report_add_cost(report, "traps", run->trap_cost_ps, "these times leave out the stops");
 }
 
-static void report_print_text(struct report *report)
+static void report_add_tables(struct report *report)
 {
     report->calls_width = report_calls_width(&report->statistics);
     const struct function_statistics *previous = NULL;
     ARRAY_EACH(function, &report->statistics.functions) {
         if (!previous || previous->tid != (*function)->tid || report->options->histogram)
-            report_add_heading(report, *function, !previous);
+            report_add_heading(report, *function, !report->has_rows);
         report_add_row(report->reading, *function, report->calls_width);
         text_add_char(report->text, '\n');
         if (report->options->histogram)
             report_add_bars(report, &(*function)->durations);
         output_spill(&report->reading->output);
         previous = *function;
+        report->has_rows = true;
     }
-    if (previous)
-        report_add_costs(report);
 }
 
 static void report_begin_record(struct report *report, const struct function_statistics *function)
@@ -208,23 +215,15 @@ static void report_add_octaves(struct report *report, const struct function_stat
     }
 }
 
-static void report_print_records(struct report *report)
+static char *report_columns(const struct report *report)
 {
     const struct report_options *options = report->options;
-    SCOPED_FREE char *columns =
-        string_format("function,module,calls,%s%s%s",
-                      options->histogram ? "from_ns,to_ns"
-                                         : "total_ns,self_ns,min_ns,mean_ns,p50_ns,p99_ns,max_ns",
-                      options->is_by_thread ? ",pid,tid,thread_name" : "",
-                      report->reading->options->shows_source ? ",file,line" : "");
-    report->records = records_begin(&report->reading->output, options->format, columns);
-    ARRAY_EACH(function, &report->statistics.functions) {
-        if (options->histogram)
-            report_add_octaves(report, *function);
-        else
-            report_add_record(report, *function);
-    }
-    records_end(&report->records);
+    return string_format("function,module,calls,%s%s%s",
+                         options->histogram
+                             ? "from_ns,to_ns"
+                             : "total_ns,self_ns,min_ns,mean_ns,p50_ns,p99_ns,max_ns",
+                         options->is_by_thread ? ",pid,tid,thread_name" : "",
+                         report->reading->options->shows_source ? ",file,line" : "");
 }
 
 static void statistics_select(struct statistics *statistics, struct selection *selection)
@@ -239,31 +238,108 @@ static void statistics_select(struct statistics *statistics, struct selection *s
     statistics->functions.count = kept;
 }
 
+static void report_add_rows(struct report *report, struct selection *selection)
+{
+    statistics_select(&report->statistics, selection);
+    statistics_sort(&report->statistics, report->options->sort);
+    if (report->options->format == FORMAT_TEXT) {
+        report_add_tables(report);
+        return;
+    }
+    ARRAY_EACH(function, &report->statistics.functions) {
+        if (report->options->histogram)
+            report_add_octaves(report, *function);
+        else
+            report_add_record(report, *function);
+    }
+}
+
+static void report_reset(struct report *report, uint64_t first_rank, uint64_t end_rank)
+{
+    statistics_deinit(&report->statistics);
+    report->statistics = (struct statistics){
+        .labels = &report->reading->labels,
+        .is_by_thread = report->options->is_by_thread,
+        .first_rank = first_rank,
+        .end_rank = end_rank,
+    };
+}
+
+/* Reads the whole trace, and meets all its threads. False if their statistics did not fit. */
+static bool report_gather_all(struct report *report)
+{
+    bool is_by_thread = report->options->is_by_thread, fits = true;
+    bool can_divide = is_by_thread && trace_reader_can_seek(report->reading->reader);
+    report_reset(report, 0, 0);
+    for (struct batch batch; (batch = reading_next(report->reading)).count;) {
+        if (fits)
+            statistics_take(&report->statistics, batch);
+        if (is_by_thread)
+            report_name_threads(report, batch);
+        fits = !can_divide || report->statistics.bytes <= MOST_STATISTICS_BYTES;
+    }
+    ARRAY_SORT(&report->ranks, array_compare_keys);
+    return fits;
+}
+
+/* Reads the trace again for `count` threads from the `first`. False as soon as they do not fit. */
+static bool report_gather_some(struct report *report, size_t first, size_t count)
+{
+    const uint64_t *ranks = report->ranks.items;
+    report_reset(report, first ? ranks[first] : 0,
+                 first + count < report->ranks.count ? ranks[first + count] : 0);
+    for (struct batch batch; (batch = reading_next(report->reading)).count;) {
+        statistics_take(&report->statistics, batch);
+        if (count > 1 && report->statistics.bytes > MOST_STATISTICS_BYTES)
+            return false;
+    }
+    return true;
+}
+
+static bool report_add_in_groups(struct report *report, struct selection *selection,
+                                 struct error *error)
+{
+    size_t count = (report->ranks.count + 1) / 2;
+    for (size_t first = 0; first < report->ranks.count && !report->reading->output.failure;) {
+        if (!reading_rewind(report->reading, "--by-thread", error))
+            return false;
+        if (report_gather_some(report, first, count)) {
+            report_add_rows(report, selection);
+            first += count;
+        } else {
+            count = (count + 1) / 2;
+        }
+    }
+    return true;
+}
+
+static void report_deinit(struct report *report)
+{
+    MAP_EACH(entry, &report->thread_names)
+        free(entry->value);
+    map_deinit(&report->thread_names);
+    ARRAY_FREE(&report->ranks);
+    statistics_deinit(&report->statistics);
+}
+
 bool report_print(struct reading *reading, const struct report_options *options,
                   struct selection *selection, struct error *error)
 {
-    struct report report = {
-        .reading = reading,
-        .options = options,
-        .text = &reading->output.text,
-        .statistics = {.labels = &reading->labels, .is_by_thread = options->is_by_thread},
-    };
-    for (struct batch batch; (batch = reading_next(reading)).count;) {
-        statistics_take(&report.statistics, batch);
-        if (options->is_by_thread)
-            report_name_threads(&report, batch);
-    }
-    statistics_select(&report.statistics, selection);
-    statistics_sort(&report.statistics, options->sort);
-    bool is_matched = selection_check(selection, error);
-    if (is_matched && options->format == FORMAT_TEXT)
-        report_print_text(&report);
-    else if (is_matched)
-        report_print_records(&report);
-
-    MAP_EACH(entry, &report.thread_names)
-        free(entry->value);
-    map_deinit(&report.thread_names);
-    statistics_deinit(&report.statistics);
-    return is_matched;
+    SCOPED(report_deinit)
+    struct report report = {.reading = reading, .options = options, .text = &reading->output.text};
+    bool fits = report_gather_all(&report);
+    if (!selection_check(selection, error))
+        return false;
+    SCOPED_FREE char *columns = report_columns(&report);
+    if (options->format != FORMAT_TEXT)
+        report.records = records_begin(&reading->output, options->format, columns);
+    if (fits)
+        report_add_rows(&report, selection);
+    else if (!report_add_in_groups(&report, selection, error))
+        return false;
+    if (options->format != FORMAT_TEXT)
+        records_end(&report.records);
+    else if (report.has_rows)
+        report_add_costs(&report);
+    return true;
 }

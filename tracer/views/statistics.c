@@ -1,9 +1,17 @@
 #include "tracer/views/statistics.h"
 
+/* What a function costs in the map, the list, the sort and the allocator. */
+enum {
+    INDEX_BYTES = 112
+};
+
 void statistics_deinit(struct statistics *statistics)
 {
     ARRAY_EACH(function, &statistics->functions)
         histogram_deinit(&(*function)->durations);
+    ARRAY_EACH(function, &statistics->left_out)
+        histogram_deinit(&(*function)->durations);
+    ARRAY_FREE(&statistics->left_out);
     ARRAY_EACH(frames, &statistics->stacks)
         ARRAY_FREE(frames);
     ARRAY_FREE(&statistics->functions);
@@ -23,7 +31,10 @@ static struct function_statistics *statistics_find(struct statistics *statistics
                                                    const struct event *event)
 {
     const struct label *label = labels_get(statistics->labels, event->function);
-    int32_t tid = statistics->is_by_thread ? event->tid : 0;
+    uint64_t rank = thread_rank(event->pid, event->tid);
+    bool is_left_out =
+        rank < statistics->first_rank || (statistics->end_rank && rank >= statistics->end_rank);
+    int32_t tid = statistics->is_by_thread && !is_left_out ? event->tid : 0;
     uint64_t key = key_with_label(tid, label);
     struct function_statistics *function = map_get(&statistics->by_thread_and_label, key);
     if (function)
@@ -33,7 +44,11 @@ static struct function_statistics *statistics_find(struct statistics *statistics
     function->pid = tid ? event->pid : 0;
     function->tid = tid;
     map_put(&statistics->by_thread_and_label, key, function);
-    ARRAY_PUSH(&statistics->functions, function);
+    if (is_left_out)
+        ARRAY_PUSH(&statistics->left_out, function);
+    else
+        ARRAY_PUSH(&statistics->functions, function);
+    statistics->bytes += sizeof *function + INDEX_BYTES;
     return function;
 }
 
@@ -87,7 +102,7 @@ static inline void statistics_exit(struct statistics *statistics, struct statist
         ARRAY_LAST(frames).callees_ns += duration_ns;
     function->self_ns += duration_ns - LESSER(frame->callees_ns, duration_ns);
     if (LIKELY(frame->is_call))
-        histogram_add(&function->durations, duration_ns);
+        statistics->bytes += histogram_add(&function->durations, duration_ns);
     if (!frame->is_outermost)
         return;
     function->total_ns += duration_ns;
@@ -145,10 +160,8 @@ static int ranked_compare(const void *left, const void *right)
 {
     const struct ranked *one = left, *other = right;
     const struct function_statistics *first = one->function, *second = other->function;
-    if (first->pid != second->pid)
-        return ORDER_OF(first->pid, second->pid);
-    if (first->tid != second->tid)
-        return ORDER_OF(first->tid, second->tid);
+    if (first->pid != second->pid || first->tid != second->tid)
+        return ORDER_OF(thread_rank(first->pid, first->tid), thread_rank(second->pid, second->tid));
     if (one->value != other->value)
         return ORDER_OF(other->value, one->value);
     int order = strcmp(first->label->name, second->label->name);

@@ -35,12 +35,19 @@ struct statistics_frames ARRAY_OF(struct statistics_frame);
 struct statistics {
     struct labels *labels;
     bool is_by_thread;
+    /* By thread: only those whose `thread_rank` is at least the first and, unless 0, below the
+     * second. */
+    uint64_t first_rank, end_rank;
+    /* About how much memory it takes. */
+    size_t bytes;
     /* In order of first call, until `statistics_sort`. */
     ARRAY(struct function_statistics *) functions;
 
     /* The rest is private. */
     ARRAY(struct function_statistics *) by_function;
     struct map by_thread_and_label;
+    /* What the threads that are left out share. */
+    ARRAY(struct function_statistics *) left_out;
     ARRAY(struct statistics_frames) stacks;
     /* By stack and label, for a function that is open on several stacks at once. */
     struct map also_open;
@@ -61,6 +68,12 @@ enum statistic {
 };
 
 #define STATISTIC_NAMES "total|self|calls|min|mean|p50|p99|max|name"
+
+/* The order of threads in `statistics_sort`. */
+static inline uint64_t thread_rank(int32_t pid, int32_t tid)
+{
+    return (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid;
+}
 
 void statistics_deinit(struct statistics *statistics);
 

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define TRACED __attribute__((noinline))
+#define TRACED __attribute__((noinline, noclone))
 
 static volatile long sink;
 
@@ -55,7 +55,7 @@ static void hire(int first, int second)
     pthread_join(clerks[1], NULL);
 }
 
-/* usage: views_shop ITEMS LIMIT [fork | FIRST-CLERKS-ITEMS SECOND-CLERKS-ITEMS] */
+/* usage: shop ITEMS LIMIT [fork | FIRST-CLERKS-ITEMS SECOND-CLERKS-ITEMS] */
 int main(int count, char **words)
 {
     int numbers[4] = {0};
