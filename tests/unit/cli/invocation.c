@@ -44,7 +44,7 @@ struct parse {
     char line[128];
     char *words[32];
     struct invocation invocation;
-    enum request request;
+    enum cli_request request;
     struct error error;
 };
 
