@@ -39,6 +39,16 @@ static bool states_types(Dwarf_Die *die, const char *linkage_name, enum language
     return language == LANGUAGE_C && die_flag(die, DW_AT_prototyped);
 }
 
+/*
+ * gcc declares a constructor or destructor once, under a name that is never linked, and gives each
+ * variant that is called an entry of its own, which refers to that.
+ */
+static bool is_declaration(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_declaration) ||
+           (dwarf_hasattr(die, DW_AT_abstract_origin) && dwarf_hasattr(die, DW_AT_linkage_name));
+}
+
 static enum walk_choice seek_declaration(Dwarf_Die *die, size_t depth, void *context)
 {
     const struct declaration_search *search = context;
@@ -49,7 +59,7 @@ static enum walk_choice seek_declaration(Dwarf_Die *die, size_t depth, void *con
                         tag == DW_TAG_structure_type)
                    ? WALK_INTO
                    : WALK_PAST;
-    if (!dwarf_hasattr(die, DW_AT_declaration))
+    if (!is_declaration(die))
         return WALK_PAST;
 
     /* A method with no linkage name, such as a constructor, is not the C function of its name. */
@@ -99,7 +109,7 @@ static const struct prototype *place(struct module *module, struct declaration *
     result->type = type_complete(type_of_die(module, &declaration->die, declaration->language));
     result->location = abi_place_result(cursor, result->type, &module->pool);
 
-    SCOPED_ARRAY struct parameter_entries entries = die_parameters(&declaration->die);
+    SCOPED_ARRAY struct parameter_entries entries = die_own_parameters(&declaration->die);
     SCOPED_ARRAY ARRAY(struct variable) parameters = {0};
     ARRAY_EACH(die, &entries.dies) {
         const struct type *type = type_complete(type_of_die(module, die, declaration->language));

@@ -134,7 +134,7 @@ struct variable die_variable(const struct site *site, Dwarf_Die *die, enum langu
                              die_inherited_flag(die, DW_AT_artificial)};
 }
 
-static struct parameter_entries own_parameters(Dwarf_Die *function)
+struct parameter_entries die_own_parameters(Dwarf_Die *function)
 {
     struct parameter_entries entries = {0};
     DIE_EACH_CHILD(child, function) {
@@ -159,13 +159,13 @@ static bool is_of_another_variant(Dwarf_Die *abstract)
 
 struct parameter_entries die_parameters(Dwarf_Die *instance)
 {
-    struct parameter_entries own = own_parameters(instance);
+    struct parameter_entries own = die_own_parameters(instance);
     Dwarf_Die origin = die_origin(instance);
     if (origin.addr == instance->addr)
         return own;
 
     SCOPED_ARRAY struct dies concrete = own.dies;
-    SCOPED_ARRAY struct parameter_entries abstract = own_parameters(&origin);
+    SCOPED_ARRAY struct parameter_entries abstract = die_own_parameters(&origin);
     SCOPED_ARRAY ARRAY(void *) origins = {0};
     ARRAY_EACH(die, &concrete)
         ARRAY_PUSH(&origins, die_origin(die).addr);

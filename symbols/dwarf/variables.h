@@ -26,3 +26,5 @@ struct parameter_entries {
  * out, the abstract entry stands in. The caller frees `dies`.
  */
 struct parameter_entries die_parameters(Dwarf_Die *instance);
+/* Only those that the entry itself lists. */
+struct parameter_entries die_own_parameters(Dwarf_Die *die);
