@@ -37,10 +37,11 @@ static int64_t addend_of(const struct instruction *instruction, const struct mac
 }
 
 /* The function adds %fs:0 to one number: a GOT word in glibc, an immediate in musl or if static. */
-bool errno_offset_find(struct module *module, const struct machine *machine, int64_t *offset)
+static bool read_from_accessor(struct module *module, const struct machine *machine,
+                               int64_t *offset)
 {
     struct symbol symbol;
-    if (!module_has_c_library(module) || !module_find_symbol(module, "__errno_location", &symbol))
+    if (!module_find_symbol(module, "__errno_location", &symbol))
         return false;
 
     uint64_t sum = 0;
@@ -56,4 +57,26 @@ bool errno_offset_find(struct module *module, const struct machine *machine, int
     }
     *offset = (int64_t)sum;
     return instruction.flow == FLOW_RETURN && reads_thread_pointer && sum != 0;
+}
+
+/*
+ * glibc itself uses the variable, so a static program may lack the function. An executable's TLS
+ * block ends at the thread pointer.
+ */
+static bool read_from_variable(struct module *module, int64_t *offset)
+{
+    struct symbol symbol;
+    if (!module_is_static_program(module) || !module_find_symbol(module, "errno", &symbol) ||
+        symbol.kind != SYMBOL_THREAD_LOCAL)
+        return false;
+    const struct module_facts *facts = module_facts(module);
+    uint64_t alignment = GREATER(facts->tls_alignment, 1);
+    *offset = (int64_t)(symbol.file_address - ROUND_UP(facts->tls_size, alignment));
+    return true;
+}
+
+bool errno_offset_find(struct module *module, const struct machine *machine, int64_t *offset)
+{
+    return module_has_c_library(module) &&
+           (read_from_accessor(module, machine, offset) || read_from_variable(module, offset));
 }

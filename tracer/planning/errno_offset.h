@@ -1,4 +1,4 @@
-/* Where errno is, read from the code of `__errno_location`: nothing runs in the process. */
+/* Where errno is, read from `__errno_location` or from its symbol: nothing runs in the process. */
 #pragma once
 
 #include "symbols/module.h"
