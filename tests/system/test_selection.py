@@ -104,7 +104,7 @@ class Recording(TestCase):
 
     def test_an_empty_trace_comes_with_its_reason(self) -> None:
         for options, reason in [
-            (["-P", "nothing_like_it"], "no function matched -P"),
+            (["-P", "nothing_like_it"], "'nothing_like_it' matched no function"),
             (["-U", "*"], "-U left no function"),
             (["-P", "mkdir"], "was not called"),
         ]:

@@ -11,14 +11,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support import PROGRAMS, TestCase, build, call_tree, run
+from processes import ProcessTestCase, ask, calls_of
+from support import PROGRAMS, build, call_tree, run
 
 PRICES = PROGRAMS / "symbols" / "prices.c"
 WITH_VALUES = "price(order = ADDRESS, rate = 1.5) = 18\n  units(size = LARGE) = 4\n"
 WITH_NAMES = "price(?)\n  units(?)\n"
 
 
-class SymbolsCase(TestCase):
+class SymbolsCase(ProcessTestCase):
     def shell(self, *lines: str) -> str:
         script = "\n".join(lines).replace("$SRC", str(PRICES))
         return run("sh", "-ec", script, cwd=self.folder).stdout
@@ -28,6 +29,23 @@ class SymbolsCase(TestCase):
         patterns = ["-P", "price", "-P", "units"]
         said = self.calltap("record", *patterns, *options, "./shop", **settings).stderr
         return re.sub(r"0x[0-9a-f]+", "ADDRESS", call_tree(self.events(), values=True)), said
+
+
+class LibraryCalls(SymbolsCase):
+    def test_constructors_and_destructors_have_the_parameters_of_their_variant(self) -> None:
+        calls = call_tree(self.record(build("symbols/constructors.cpp")), values=True)
+        calls = re.sub(r"0x[0-9a-f]+", "ADDRESS", calls)
+        self.assertIn('std::runtime_error::runtime_error(ADDRESS, "late")\n', calls)
+        self.assertIn("std::runtime_error::~runtime_error(ADDRESS)\n", calls)
+
+    def test_a_static_program_that_never_reads_errno_has_it_shown(self) -> None:
+        source = self.folder / "opener.c"
+        source.write_text('#include <fcntl.h>\nint main() { return !open("/no/such", O_RDONLY); }')
+        for flag in ("-static", "-static-pie"):
+            with self.subTest(flag):
+                program = build(source, f"gcc -O2 {flag}")
+                self.assertNotIn("__errno_location", run("nm", program).stdout)
+                self.assertIn("= -1 ENOENT", self.calltap("-P", "open", program).stderr)
 
 
 class DebugFiles(SymbolsCase):
@@ -115,13 +133,14 @@ class DebugFiles(SymbolsCase):
         )
         self.assertEqual(self.trace()[0], WITH_NAMES)
 
-    def test_debuginfod_is_asked_when_it_is_named(self) -> None:
-        build_id = self.split()
-        debug_file = (self.folder / "store" / "shop.debug").read_bytes()
+    def serve_debug_files(self, files: dict[str, Path]) -> tuple[dict[str, str], list[str]]:
+        """An environment that names a server of `files`, and the build IDs that it is asked for."""
+        asked: list[str] = []
 
         class Server(http.server.BaseHTTPRequestHandler):
             def do_GET(self) -> None:
-                body = debug_file if self.path == f"/buildid/{build_id}/debuginfo" else b""
+                asked.append(build_id := self.path.split("/")[2])
+                body = files[build_id].read_bytes() if build_id in files else b""
                 self.send_response(200 if body else 404)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
@@ -130,17 +149,40 @@ class DebugFiles(SymbolsCase):
             def log_message(self, format: str, *arguments: object) -> None:
                 pass
 
-        with http.server.HTTPServer(("127.0.0.1", 0), Server) as server:
-            threading.Thread(target=server.serve_forever).start()
-            environment = os.environ | {
-                "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
-                "DEBUGINFOD_CACHE_PATH": str(self.folder / "cache"),
-                "no_proxy": "127.0.0.1",
-            }
-            try:
-                self.assertEqual(self.trace(env=environment)[0], WITH_VALUES)
-            finally:
-                server.shutdown()
+        server = http.server.HTTPServer(("127.0.0.1", 0), Server)
+        self.addCleanup(server.server_close)
+        threading.Thread(target=server.serve_forever).start()
+        self.addCleanup(server.shutdown)
+        environment = os.environ | {
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+            "DEBUGINFOD_CACHE_PATH": str(self.folder / "cache"),
+            "no_proxy": "127.0.0.1",
+        }
+        return environment, asked
+
+    def test_debuginfod_is_asked_when_it_is_named(self) -> None:
+        files = {self.split(): self.folder / "store" / "shop.debug"}
+        environment, _ = self.serve_debug_files(files)
+        self.assertEqual(self.trace(env=environment)[0], WITH_VALUES)
+
+    def test_an_attached_process_never_waits_for_a_download(self) -> None:
+        self.shell(
+            f"gcc -O2 -s -Wl,--build-id=0x1111 {PROGRAMS}/symbols/late_loader.c -o loader",
+            f"gcc -O2 -s -Wl,--build-id=0x2222 -shared -fPIC {PROGRAMS}/selection/tax.c -o tax.so",
+        )
+        environment, asked = self.serve_debug_files({})
+        loader = self.serve("./loader", "./tax.so")
+        tracer = self.attach("record", "-p", loader.pid, env=environment)
+        self.assertEqual(ask(loader), "called")
+        self.detach(tracer)
+        self.assertEqual(calls_of(self.events(), "tax_of"), 1)
+        self.assertIn("1111", asked)
+        self.assertNotIn("2222", asked)
+
+    def test_without_values_debug_information_is_not_missed(self) -> None:
+        self.shell("gcc -O2 $SRC -o shop")
+        self.assertIn("has no debug information", self.trace()[1])
+        self.assertEqual(self.trace("--no-values")[1], "")
 
     def test_a_stripped_program_is_told_how_to_get_its_symbols(self) -> None:
         self.split()

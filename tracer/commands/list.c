@@ -70,7 +70,7 @@ static void print_table(const struct survey *survey, struct planner *planner,
     planner_take_notes(planner, &notes);
     planner_warn_unmatched(planner, &notes);
     if (!survey->modules.count)
-        ARRAY_PUSH(&notes, planner_explain_empty(planner));
+        planner_warn_empty(planner, &notes);
     sentences_print_and_free(&notes);
 }
 

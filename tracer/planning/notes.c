@@ -57,7 +57,8 @@ void planner_take_notes(struct planner *planner, struct sentences *notes)
         struct debug_status status = module_debug_status(record->module);
         for (; record->problems_noted < status.problems.count; record->problems_noted++)
             ARRAY_PUSH(notes, string_copy(status.problems.items[record->problems_noted]));
-        if (!status.path && record->was_named && !record->is_advice_noted && has_calls(record)) {
+        bool lacks_values = !status.path && !planner->options->needs_no_values;
+        if (lacks_values && record->was_named && !record->is_advice_noted && has_calls(record)) {
             record->is_advice_noted = true;
             ARRAY_PUSH(
                 notes,
@@ -174,6 +175,7 @@ static bool any_selecting_rule_matched(const struct planner *planner)
     return false;
 }
 
+/* NULL if the warnings about the patterns say it all. */
 static char *explain_nothing_selected(const struct planner *planner)
 {
     const struct module_record *stripped = find_stripped_executable(planner);
@@ -183,9 +185,9 @@ static char *explain_nothing_selected(const struct planner *planner)
                              "add -m %s to probe it all the same",
                              name, name);
     if (!planner->selects_all && !any_selecting_rule_matched(planner))
-        return stripped ? string_format("no function matched -P, and %s has no symbols: %s", name,
+        return stripped ? string_format("%s has no symbols: %s", name,
                                         module_debug_advice(stripped->module))
-                        : string_copy("no function matched -P");
+                        : NULL;
     if (planner->options->unprobe.count)
         return string_copy("-U left no function to probe");
     if (stripped)
@@ -194,7 +196,7 @@ static char *explain_nothing_selected(const struct planner *planner)
     return string_copy("the program ended before its code was loaded");
 }
 
-char *planner_explain_empty(struct planner *planner)
+static char *explain_empty(const struct planner *planner)
 {
     struct census census = {0};
     ARRAY_EACH(record, &planner->records)
@@ -211,4 +213,16 @@ char *planner_explain_empty(struct planner *planner)
     return string_format(
         "%s was left out%s: %s", example->name ?: function_name(census.module, example->function),
         census.left_out > 1 ? ", like all that was selected" : "", example->left_out);
+}
+
+void planner_warn_empty(struct planner *planner, struct sentences *warnings)
+{
+    char *reason = explain_empty(planner);
+    if (reason)
+        ARRAY_PUSH(warnings, reason);
+}
+
+char *planner_explain_empty(struct planner *planner)
+{
+    return explain_empty(planner) ?: string_copy("no function matched -P");
 }

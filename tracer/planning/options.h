@@ -21,6 +21,8 @@ struct probe_options {
     bool starts_empty;
     /* Reads a system library's debug file even for a function with a built-in prototype. */
     bool needs_lines;
+    /* Under --no-values, a lack of debug information is not worth a note. */
+    bool needs_no_values;
 };
 
 extern const struct option_group probe_option_group;

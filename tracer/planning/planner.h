@@ -85,3 +85,5 @@ void planner_warn_unmatched(struct planner *planner, struct sentences *warnings)
 
 /* Why a trace that has no calls has none, and the way out. To be freed. */
 char *planner_explain_empty(struct planner *planner);
+/* Appends why a trace has no calls, and the way out, unless an unmatched pattern is all of it. */
+void planner_warn_empty(struct planner *planner, struct sentences *warnings);

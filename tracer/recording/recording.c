@@ -13,6 +13,7 @@ struct recording {
     struct observer observer;
     const struct recording_plan *plan;
     struct holder *holder;
+    struct probe_options probing;
     struct catalog catalog;
     struct trace_output output;
     struct trace_writer *writer;
@@ -98,8 +99,10 @@ static bool recording_set_triggers(struct recording *recording, struct error *er
 static bool recording_init(struct recording *recording, struct error *error)
 {
     const struct recording_plan *plan = recording->plan;
+    recording->probing = *plan->probing;
+    recording->probing.needs_no_values = plan->values->hides_values;
     struct session_options options = {
-        .probing = plan->probing,
+        .probing = &recording->probing,
         .values = plan->values,
         .releases_forks = plan->processes->releases_forks,
         .on_full = plan_on_full(plan),
