@@ -137,6 +137,16 @@ bool backtrace_caller(struct backtrace *backtrace, const struct frame *frame, st
     return backtrace_reach(backtrace, level + 1, caller);
 }
 
+bool backtrace_return(struct backtrace *backtrace, const struct frame *frame, struct frame *caller)
+{
+    uint64_t cfa = frame->state.cfa;
+    for (*caller = *frame; cfa && backtrace_caller(backtrace, caller, caller);) {
+        if (caller->state.cfa != cfa)
+            return true;
+    }
+    return false;
+}
+
 struct variables frame_parameters(const struct frame *frame)
 {
     if (!frame->scope)

@@ -8,6 +8,46 @@ enum {
     MOST_CALLERS_ASKED = 8,
 };
 
+static bool variable_is_in_register(const struct variable *variable, unsigned number)
+{
+    ARRAY_EACH(piece, &variable->location) {
+        if (piece->kind == PIECE_REGISTER && piece->register_number == number)
+            return true;
+    }
+    return false;
+}
+
+static bool variables_stay_in_register(struct variables before, struct variables after,
+                                       unsigned number)
+{
+    for (size_t index = 0; before.count == after.count && index < before.count; index++) {
+        if (variable_is_in_register(&before.items[index], number) &&
+            variable_is_in_register(&after.items[index], number))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * gcc keeps values in scratch registers across a call that it knows to leave them alone. The proof
+ * is a variable that is in the register both during the call and after it.
+ */
+static bool call_keeps_register(const struct frame_machine *self, unsigned number)
+{
+    const struct frame *frame = &self->frame;
+    if (!frame->scope || frame->state.is_interrupted || frame->kind == FRAME_TAIL_CALL ||
+        number == REGISTER_RAX || number == REGISTER_XMM0)
+        return false;
+    for (size_t level = 0; level < LESSER(frame->level, self->backtrace->frames.count); level++) {
+        if (self->backtrace->frames.items[level].kind == FRAME_SIGNAL)
+            return false;
+    }
+    struct frame after = *frame;
+    after.state.is_interrupted = true;
+    return variables_stay_in_register(frame_parameters(frame), frame_parameters(&after), number) ||
+           variables_stay_in_register(frame_locals(frame), frame_locals(&after), number);
+}
+
 static bool read_register(const struct machine *machine, unsigned number, void *out, size_t size)
 {
     const struct frame_machine *self = (const struct frame_machine *)machine;
@@ -19,12 +59,13 @@ static bool read_register(const struct machine *machine, unsigned number, void *
         memcpy(out, &task->thread.registers.eflags, size);
         return true;
     }
-    if (self->frame.is_live || number == REGISTER_FS_BASE) {
+    bool is_unwound = number < FRAME_REGISTER_COUNT && (state->known_registers >> number & 1);
+    if (self->frame.is_live || number == REGISTER_FS_BASE ||
+        (!is_unwound && call_keeps_register(self, number))) {
         struct task_machine live = task_machine(task, 0);
         return live.machine.read_register(&live.machine, number, out, size);
     }
-    if (number >= FRAME_REGISTER_COUNT || !(state->known_registers >> number & 1) ||
-        size > sizeof(uint64_t))
+    if (!is_unwound || size > sizeof(uint64_t))
         return false;
     memcpy(out, &state->registers[number], size);
     return true;

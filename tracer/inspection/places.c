@@ -120,7 +120,26 @@ bool place_is_same_line(struct source_place left, struct source_place right)
     return left.line == right.line && left.file && right.file && strcmp(left.file, right.file) == 0;
 }
 
-bool function_holds(const struct function *function, uint64_t file_address)
+bool scope_is_within(const struct scope *scope, const struct scope *outer)
+{
+    while (scope && scope != outer)
+        scope = scope->caller;
+    return scope;
+}
+
+const struct scope *place_scope_shown(struct module *module, uint64_t file_address,
+                                      const struct scope *entered)
+{
+    const struct scope *scope = module_scope_at(module, file_address);
+    if (!scope || !scope->caller)
+        return scope;
+    const struct scope *before = module_scope_at(module, file_address - 1);
+    while (scope->caller && scope != entered && !scope_is_within(before, scope))
+        scope = scope->caller;
+    return scope;
+}
+
+bool function_covers(const struct function *function, uint64_t file_address)
 {
     ARRAY_EACH(span, &function->spans) {
         if (file_address >= span->start && file_address < span->end)

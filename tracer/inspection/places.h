@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "disasm/instruction.h"
 #include "symbols/lines.h"
+#include "symbols/scopes.h"
 #include "tracer/probes/space.h"
 
 /* Replaces `modules` with those of the space, its executable first. */
@@ -38,7 +39,17 @@ bool place_line_at(struct module *module, uint64_t file_address, struct line *li
 
 bool place_is_same_line(struct source_place left, struct source_place right);
 
-bool function_holds(const struct function *function, uint64_t file_address);
+/* Whether `scope` is `outer`, or is inlined into it at any depth. It may be NULL. */
+bool scope_is_within(const struct scope *scope, const struct scope *outer);
+
+/*
+ * The scope that a thread at this address is shown in. An inlined call that begins just there has
+ * yet to be stepped into, unless it is `entered` or lies around that. NULL where there is no DWARF.
+ */
+const struct scope *place_scope_shown(struct module *module, uint64_t file_address,
+                                      const struct scope *entered);
+
+bool function_covers(const struct function *function, uint64_t file_address);
 
 struct instructions ARRAY_OF(struct instruction);
 

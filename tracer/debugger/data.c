@@ -1,0 +1,269 @@
+#include "tracer/debugger/data.h"
+
+#include "tracer/debugger/commands.h"
+#include "tracer/debugger/debugger.h"
+#include "tracer/debugger/examine.h"
+#include "tracer/debugger/printf.h"
+
+#include <ctype.h>
+
+enum {
+    MOST_UNITS = 1 << 20
+};
+
+static const char PRINT_LETTERS[] = "xzotducafs";
+
+bool format_take(const char **cursor, const char *letters, struct format *format,
+                 struct error *error)
+{
+    const char *start = *cursor, *at = start + 1;
+    *format = (struct format){0};
+    if (*start != '/')
+        return true;
+    for (; isdigit((unsigned char)*at) && format->count <= MOST_UNITS; at++)
+        format->count = 10 * format->count + (*at - '0');
+    if (format->count > MOST_UNITS)
+        return error_set(error, "A count may be at most %d.", MOST_UNITS);
+    for (; isalpha((unsigned char)*at); at++) {
+        if (!strchr(letters, *at))
+            return error_pointing(error, start, at,
+                                  "Undefined output format \"%c\"; use one of %s.", *at, letters);
+        *(strchr("bhwg", *at) ? &format->size : &format->letter) = *at;
+    }
+    *cursor = skip_spaces(at);
+    return true;
+}
+
+static bool say_value(struct debugger *debugger, struct evaluation *evaluation, char letter,
+                      const char *lead, struct error *error)
+{
+    const struct machine *machine = &evaluation->machine.machine;
+    struct variable frozen;
+    if (!variable_freeze(&evaluation->expression.value, machine, &evaluation->pool, &frozen, error))
+        return false;
+    SCOPED_TEXT struct text text = {0};
+    value_print(&text, debugger, &frozen, machine, letter == 's' ? 0 : letter);
+    if (lead)
+        say("%s$%zu = %s\n", lead, memos_record(&debugger->memos, &frozen), text_string(&text));
+    else
+        say("%s", text_string(&text));
+    return true;
+}
+
+void data_say_result(struct debugger *debugger, const struct variable *result)
+{
+    SCOPED_EVALUATION struct evaluation evaluation = {.expression.value = *result};
+    struct error error;
+    evaluation_init(&evaluation, debugger);
+    if (!say_value(debugger, &evaluation, 0, "Value returned is ", &error))
+        say("The value returned cannot be shown: %s\n", error.message);
+}
+
+static bool print_with_lead(struct debugger *debugger, const char *arguments, const char *lead,
+                            struct error *error)
+{
+    struct format format;
+    SCOPED_EVALUATION struct evaluation evaluation = {0};
+    if (!format_take(&arguments, PRINT_LETTERS, &format, error))
+        return false;
+    if (format.count)
+        return error_set(error, "A count is for \"x\"; here, write ARRAY@COUNT.");
+    return evaluate(&evaluation, debugger, *arguments ? arguments : "$", error) &&
+           say_value(debugger, &evaluation, format.letter, lead, error);
+}
+
+static bool print(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    return print_with_lead(debugger, arguments, "", error);
+}
+
+static bool output(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    return print_with_lead(debugger, arguments, NULL, error);
+}
+
+static bool set_variable(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    SCOPED_EVALUATION struct evaluation evaluation = {0};
+    if (!strchr(arguments, '='))
+        return error_set(error, "Expected an assignment, as in: set var count = 3\n"
+                                "\"help set\" lists the settings.");
+    return evaluate(&evaluation, debugger, arguments, error);
+}
+
+/* The type of an expression, or the one that the text names. */
+static bool find_type(struct evaluation *evaluation, struct debugger *debugger, const char *text,
+                      const struct type **type, struct error *error)
+{
+    SCOPED_FREE char *cast = string_format("(%s *)0", text);
+    struct error ignored;
+    if (evaluation_compile(evaluation, debugger, text, error))
+        *type = evaluation->expression.value.type;
+    else if (evaluation_compile(evaluation, debugger, cast, &ignored))
+        *type = type_target(evaluation->expression.value.type);
+    else
+        return false;
+    return true;
+}
+
+static bool what_is(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    SCOPED_EVALUATION struct evaluation evaluation = {0};
+    SCOPED_TEXT struct text text = {0};
+    const struct type *type;
+    if (!find_type(&evaluation, debugger, arguments, &type, error))
+        return false;
+    type_print_name(&text, type);
+    say("type = %s\n", text_string(&text));
+    return true;
+}
+
+static void add_member(struct text *text, const struct member *member)
+{
+    SCOPED_TEXT struct text type = {0};
+    type_print_name(&type, member->type);
+    const char *name = text_string(&type), *pointer = strstr(name, "(*)");
+    size_t before = pointer                            ? (size_t)(pointer + 2 - name)
+                    : member->type->kind == TYPE_ARRAY ? strcspn(name, "[")
+                                                       : type.length;
+    bool needs_space = before && !strchr(" *&", name[before - 1]);
+    text_add_format(text, "    %.*s%s%s%s", (int)before, name, needs_space ? " " : "",
+                    member->is_base ? "<base class>" : member->name ?: "", name + before);
+    if (member->bit_size)
+        text_add_format(text, " : %u", member->bit_size);
+    text_add(text, ";\n");
+}
+
+static void add_definition(struct text *text, const struct type *type)
+{
+    struct type bare = *type;
+    bare.alias = type->name ? NULL : type->alias;
+    type_print_name(text, &bare);
+    if (type->kind == TYPE_ENUM) {
+        struct enumerators enumerators = type_enumerators(type);
+        ARRAY_EACH(enumerator, &enumerators)
+            text_add_format(text, "%s%s", enumerator == enumerators.items ? " {" : ", ",
+                            enumerator->name);
+        text_add(text, enumerators.count ? "}" : "");
+    } else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) {
+        struct members members = type_members(type);
+        text_add(text, type->is_incomplete ? " {\n    <incomplete type>\n" : " {\n");
+        ARRAY_EACH(member, &members)
+            add_member(text, member);
+        text_add(text, "}");
+    }
+}
+
+static bool print_type(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    SCOPED_EVALUATION struct evaluation evaluation = {0};
+    SCOPED_TEXT struct text text = {0};
+    const struct type *type;
+    if (!find_type(&evaluation, debugger, arguments, &type, error))
+        return false;
+    int pointers = 0;
+    for (; type->kind == TYPE_POINTER && type_target(type)->kind != TYPE_FUNCTION && pointers < 4;
+         pointers++)
+        type = type_target(type);
+    add_definition(&text, type_complete(type));
+    say("type = %s%s%.*s\n", text_string(&text), pointers ? " " : "", pointers, "****");
+    return true;
+}
+
+static bool display_show(struct debugger *debugger, const struct display *display,
+                         struct error *error)
+{
+    SCOPED_EVALUATION struct evaluation evaluation = {0};
+    struct format format = display->format;
+    uint64_t address;
+    if (!evaluation_compile(&evaluation, debugger, display->text, error))
+        return false;
+    struct error failure;
+    bool is_shown;
+    if (format.letter == 'i' || format.letter == 's' || format.size || format.count) {
+        say("%u: x/%.0u%c %s\n", display->number, format.count, format.letter ?: 'x',
+            display->text);
+        is_shown = evaluate_word(debugger, display->text, &address, &failure) &&
+                   examine_memory(debugger, address, format, &failure);
+    } else {
+        say("%u: %s%.1s%s%s = ", display->number, format.letter ? "/" : "", &format.letter,
+            format.letter ? " " : "", display->text);
+        is_shown = say_value(debugger, &evaluation, format.letter, NULL, &failure);
+        say("%s", is_shown ? "\n" : "");
+    }
+    if (!is_shown)
+        say("<error: %s>\n", failure.message);
+    return true;
+}
+
+void displays_show(struct debugger *debugger)
+{
+    struct error out_of_scope;
+    ARRAY_EACH(display, &debugger->memos.displays)
+        display_show(debugger, display, &out_of_scope);
+}
+
+static bool display(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    struct memos *memos = &debugger->memos;
+    struct display added = {.number = memos->last_display + 1};
+    if (!*arguments) {
+        displays_show(debugger);
+        return true;
+    }
+    if (!format_take(&arguments, EXAMINE_LETTERS, &added.format, error))
+        return false;
+    added.text = (char *)arguments;
+    if (!display_show(debugger, &added, error))
+        return false;
+    added.text = string_copy(arguments);
+    ARRAY_PUSH(&memos->displays, added);
+    memos->last_display++;
+    return true;
+}
+
+static bool undisplay(struct debugger *debugger, const char *arguments, struct error *error)
+{
+    struct memos *memos = &debugger->memos;
+    do {
+        unsigned first = 0, last = memos->last_display;
+        size_t count = memos->displays.count;
+        if (*arguments && !word_to_range(word_take(&arguments), &first, &last, error))
+            return false;
+        for (size_t index = count; index-- > 0;) {
+            const struct display *each = &memos->displays.items[index];
+            if (each->number >= first && each->number <= last) {
+                free(each->text);
+                ARRAY_REMOVE(&memos->displays, index);
+            }
+        }
+        if (first && count == memos->displays.count)
+            return error_set(error, "No display number %u.", first);
+    } while (*arguments);
+    return true;
+}
+
+static const struct debug_command commands[] = {
+    {"print", "p inspect", "[/FORMAT] EXPR",
+     "Show the value of a C expression, and keep it as $N.\n"
+     "It may have $rax and other registers, $ and $N, $NAME, and ARRAY@COUNT. FORMAT is x, z, o, "
+     "t,\n"
+     "d, u, c, a or f.",
+     print, .takes = TAKES_EXPRESSION},
+    {"output", NULL, "[/FORMAT] EXPR", "Show a value alone, with no newline.", output,
+     .takes = TAKES_EXPRESSION},
+    {"printf", NULL, "\"FORMAT\", EXPR...", "Print values as C's printf does.", printf_command,
+     .takes = TAKES_EXPRESSION},
+    {"set variable", "var", "TARGET = EXPR", "Change a variable, a register or a $NAME.",
+     set_variable, .takes = TAKES_EXPRESSION},
+    {"set", NULL, "TARGET = EXPR", "The same, unless TARGET is the name of a setting.",
+     set_variable, .takes = TAKES_EXPRESSION},
+    {"display", NULL, "[/FORMAT] [EXPR]", "Show an expression at every stop.", display,
+     .takes = TAKES_EXPRESSION},
+    {"undisplay", NULL, "[N...]", "Show it no more.", undisplay, .takes = TAKES_OTHER},
+    {"whatis", NULL, "EXPR", "Show the type of an expression.", what_is, .takes = TAKES_EXPRESSION},
+    {"ptype", NULL, "EXPR|TYPE", "Show a type with its members.", print_type,
+     .takes = TAKES_EXPRESSION},
+};
+
+const struct command_group data_commands = COMMAND_GROUP("Values", commands);
