@@ -39,7 +39,7 @@ static const struct {
 } slice_kinds[SLICE_KIND_COUNT] = {
     [SLICE_CONTROL] = {CONTROL_SIZE, 1}, [SLICE_RING_SMALLEST] = {8 << 10, 4},
     [SLICE_RING_SMALL] = {64 << 10, 3},  [SLICE_RING_LARGE] = {256 << 10, 4},
-    [SLICE_RING_LARGEST] = {1 << 20, 4},
+    [SLICE_RING_LARGER] = {1 << 20, 2},  [SLICE_RING_LARGEST] = {4 << 20, 2},
 };
 
 struct lifeline *lifeline_create(struct error *error)

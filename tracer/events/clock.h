@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "base/attributes.h"
+
 #include <stdint.h>
 
 enum clock_source {
@@ -34,6 +36,7 @@ uint64_t event_clock_ticks(const struct event_clock *clock);
 /* Nanoseconds since time zero; 0 for ticks before that. */
 static inline uint64_t event_clock_ns(const struct event_clock *clock, uint64_t ticks)
 {
-    uint64_t elapsed = ticks > clock->origin ? ticks - clock->origin : 0;
-    return (uint64_t)((unsigned __int128)elapsed * clock->scale >> 32);
+    if (UNLIKELY(ticks < clock->origin))
+        return 0;
+    return (uint64_t)((unsigned __int128)(ticks - clock->origin) * clock->scale >> 32);
 }

@@ -22,6 +22,19 @@ struct raw_event {
     struct bytes payload;
 };
 
+/* `record` has a whole header. Its payload is yet to be checked against the end. */
+static inline struct raw_event raw_event_at(const uint8_t *record)
+{
+    const volatile struct record_header *header = (const void *)record;
+    uint64_t stack_and_size = header->stack_and_size;
+    return (struct raw_event){
+        .ticks = header->ticks,
+        .stack_pointer = stack_and_size & RECORD_STACK_MASK,
+        .event = header->event,
+        .payload = {record + RECORD_PAYLOAD, stack_and_size >> RECORD_STACK_BITS},
+    };
+}
+
 /*
  * Hot path: takes the first record off `records`. False if there is no whole one; any bytes that
  * are left then are garbage.
@@ -31,16 +44,12 @@ static inline bool raw_event_take(struct bytes *records, struct raw_event *event
     if (UNLIKELY(records->size < RECORD_PAYLOAD))
         return false;
 
-    const volatile struct record_header *header = (const void *)records->data;
-    uint64_t stack_and_size = header->stack_and_size;
-    size_t size = stack_and_size >> RECORD_STACK_BITS;
+    struct raw_event first = raw_event_at(records->data);
+    size_t size = first.payload.size;
     if (UNLIKELY(size > records->size - RECORD_PAYLOAD))
         return false;
 
-    event->ticks = header->ticks;
-    event->event = header->event;
-    event->stack_pointer = stack_and_size & RECORD_STACK_MASK;
-    event->payload = (struct bytes){records->data + RECORD_PAYLOAD, size};
+    *event = first;
     records->data += RECORD_PAYLOAD + size;
     records->size -= RECORD_PAYLOAD + size;
     return true;

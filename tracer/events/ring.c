@@ -259,9 +259,11 @@ void ring_relieve(struct ring *ring)
     if (ring->arena->options.on_full == ON_FULL_DROP) {
         ring->mode |= MODE_DROP;
         ring_grow(ring, SLICE_RING_LARGEST);
+    } else if (ring->buffer.kind >= SLICE_RING_LARGE) {
+        ring_grow(ring, SLICE_RING_LARGEST);
     } else {
         ring_grow(ring,
-                  ring->buffer.kind >= SLICE_RING_SMALL ? SLICE_RING_LARGEST : SLICE_RING_SMALL);
+                  ring->buffer.kind == SLICE_RING_SMALL ? SLICE_RING_LARGER : SLICE_RING_SMALL);
     }
     ring_reset(ring);
 }

@@ -238,15 +238,15 @@ TEST(drops_are_counted_and_marked_where_they_happened)
 TEST(a_thread_that_nobody_reads_stops_once_and_then_drops)
 {
     tracer_init(&lean, ARENA_SIZE, ON_FULL_DROP);
-    for (uint64_t number = 0; number < 300000; number++) {
+    for (uint64_t number = 0; number < 1200000; number++) {
         fire(number, filler);
-        if (number % 100000 == 99999)
+        if (number % 400000 == 399999)
             drain();
     }
     assert_int_equal(tracer.stops, 1);
     assert_int_equal(tracer.gaps, 3);
-    assert_in_range(tracer.lost, 150000, 200000);
-    assert_int_equal(tracer.next, 300000);
+    assert_in_range(tracer.lost, 600000, 800000);
+    assert_int_equal(tracer.next, 1200000);
     tracer_deinit();
 }
 
