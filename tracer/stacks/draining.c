@@ -12,7 +12,7 @@
 
 enum {
     /* Leaves room in the first-level cache for the batch. */
-    STAGE_SIZE = 16 << 10,
+    STAGE_SIZE = 8 << 10,
     LARGEST_RECORD = RECORD_PAYLOAD + UINT16_MAX,
 };
 
@@ -79,7 +79,10 @@ static size_t thread_match_staged(struct recorded_thread *thread, struct bytes r
     ARRAY_APPEND(&recorder->staged, records.data, size);
 
     struct bytes rest = {recorder->staged.items, size};
+    if (records.size > size)
+        recorder->next_stage = (uintptr_t)records.data + size - (uintptr_t)rest.data;
     thread_match(thread, &rest);
+    recorder->next_stage = 0;
     return size - rest.size;
 }
 

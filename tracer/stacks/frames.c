@@ -1,4 +1,5 @@
 /* Opening and closing calls, and the batch of events that says so. */
+#include "base/hash.h"
 #include "tracer/stacks/recording.h"
 #include "tracer/values/payloads.h"
 
@@ -20,7 +21,7 @@ struct bytes recorder_keep(struct recorder *recorder, struct bytes bytes)
 {
     struct buffer *kept = &recorder->kept;
     size_t size = LESSER(bytes.size, UINT16_MAX);
-    if (kept->count + size >= kept->capacity) {
+    if (!recorder_can_keep(recorder)) {
         recorder_flush(recorder);
         kept->count = 0;
         ARRAY_RESERVE(kept, KEPT_CAPACITY);
@@ -48,7 +49,7 @@ const struct function_notes *recorder_use_function(struct recorder *recorder, ui
     return notes;
 }
 
-static void name_code_pointers(struct recorded_thread *thread, uint32_t function,
+void thread_name_code_pointers(struct recorded_thread *thread, uint32_t function,
                                enum payload_kind kind, struct bytes payload)
 {
     struct recorder *recorder = thread->recorder;
@@ -57,6 +58,15 @@ static void name_code_pointers(struct recorded_thread *thread, uint32_t function
         return;
 
     uint32_t image = thread->process->image;
+
+    /* A search takes as long as printing does, and a callback's arguments tend to repeat. */
+    uint64_t hash = hash_mix(hash_bytes(payload.data, payload.size),
+                             (uint64_t)image << 33 | (uint64_t)function << 1 | kind);
+    uint64_t *searched = &recorder->searched[hash % SEARCHED_PAYLOADS];
+    if (*searched == hash)
+        return;
+    *searched = hash;
+
     recorder->code_pointers.count = 0;
     payload_find_code_pointers(catalog_function(catalog, function)->description, kind, payload,
                                &recorder->code_pointers);
@@ -93,7 +103,7 @@ struct event *thread_emit(struct recorded_thread *thread, enum event_kind kind,
 
 void thread_emit_inline(struct recorded_thread *thread, uint32_t function, struct bytes arguments)
 {
-    name_code_pointers(thread, function, PAYLOAD_ARGUMENTS, arguments);
+    thread_name_code_pointers(thread, function, PAYLOAD_ARGUMENTS, arguments);
     thread_emit(thread, EVENT_INLINE, arguments)->function = function;
 }
 
@@ -104,7 +114,7 @@ struct event *thread_open_frame(struct recorded_thread *thread, struct frame fra
     if (!stack_store_make_room(&thread->recorder->stacks, stack))
         return NULL;
 
-    name_code_pointers(thread, frame.function, PAYLOAD_ARGUMENTS, arguments);
+    thread_name_code_pointers(thread, frame.function, PAYLOAD_ARGUMENTS, arguments);
     struct event *event = thread_emit(thread, EVENT_ENTER, arguments);
     event->function = frame.function;
 
@@ -118,7 +128,7 @@ struct event *thread_open_frame(struct recorded_thread *thread, struct frame fra
     return event;
 }
 
-static struct bytes result_for(struct recorded_thread *thread, uint32_t function,
+struct bytes thread_result_for(struct recorded_thread *thread, uint32_t function,
                                const struct result *result)
 {
     struct recorder *recorder = thread->recorder;
@@ -134,7 +144,7 @@ static struct bytes result_for(struct recorded_thread *thread, uint32_t function
         payload = recorder_keep(recorder,
                                 (struct bytes){recorder->adapted.items, recorder->adapted.count});
     }
-    name_code_pointers(thread, function, PAYLOAD_RESULT, payload);
+    thread_name_code_pointers(thread, function, PAYLOAD_RESULT, payload);
     return payload;
 }
 
@@ -145,7 +155,8 @@ void thread_close_frame(struct recorded_thread *thread, enum event_how how,
     const struct frame *frame = &stack->frames.items[--stack->frames.count];
     stack->detours -= (frame->flags & FRAME_DETOUR) != 0;
 
-    struct bytes payload = result ? result_for(thread, frame->function, result) : (struct bytes){0};
+    struct bytes payload =
+        result ? thread_result_for(thread, frame->function, result) : (struct bytes){0};
     struct event *event = thread_emit(thread, EVENT_EXIT, payload);
     event->function = frame->function;
     event->how = how;

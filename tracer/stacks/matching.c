@@ -69,14 +69,12 @@ static bool top_is_at(const struct call_stack *stack, uint64_t position)
     return call_stack_depth(stack) && call_stack_top(stack)->position == position;
 }
 
-static bool top_is_whole_of(const struct recorded_thread *thread, uint32_t piece)
+bool frame_is_whole_of(const struct frame *frame, const struct catalog *catalog, uint32_t piece)
 {
-    const struct frame *top = call_stack_top(thread->stack);
-    if (top->function == NO_FUNCTION || top->flags & FRAME_IN_PIECE)
+    if (frame->function == NO_FUNCTION || frame->flags & FRAME_IN_PIECE)
         return false;
-    const struct traced_function *outer =
-        catalog_function(thread->recorder->catalog, top->function);
-    const struct traced_function *inner = catalog_function(thread->recorder->catalog, piece);
+    const struct traced_function *outer = catalog_function(catalog, frame->function);
+    const struct traced_function *inner = catalog_function(catalog, piece);
     return outer->module == inner->module && strcmp(outer->name, inner->name) == 0;
 }
 
@@ -119,7 +117,8 @@ static void match_entry(struct recorded_thread *thread, const struct sighting *s
     }
 
     if (sighting->role.role == ROLE_PIECE_ENTRY) {
-        if (top_is_whole_of(thread, frame.function)) {
+        if (frame_is_whole_of(call_stack_top(thread->stack), thread->recorder->catalog,
+                              frame.function)) {
             call_stack_top(thread->stack)->flags |= FRAME_IN_PIECE;
             return;
         }

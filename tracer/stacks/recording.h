@@ -9,12 +9,14 @@
 
 #include "tracer/stacks/call_stack.h"
 #include "tracer/stacks/recorder.h"
+#include "tracer/values/payloads.h"
 
 enum {
     /* A batch stays in the first-level cache on its way to the sink. */
     BATCH_EVENTS = 128,
     /* Code that loops by tail calls would nest for ever. From here on, one replaces its caller. */
     DEEPEST_TAIL_CALL = 1 << 18,
+    SEARCHED_PAYLOADS = 4096,
 };
 
 /* What the hot loop may do with an event id. */
@@ -31,6 +33,8 @@ struct shortcut {
     uint32_t function;
     uint8_t kind; /* enum shortcut_kind */
     bool on_goroutine;
+    /* Of an entry: it is to a `.part` piece, or its arguments point at code. */
+    bool needs_look;
 };
 
 struct function_notes {
@@ -109,8 +113,12 @@ struct recorder {
 
     /* Pending events point into `staged`, `kept` or a backlog: flush before those change. */
     struct buffer staged, kept;
+    /* From a staged record to as far into the next stage, which is still in its ring; or 0. */
+    uintptr_t next_stage;
     struct buffer adapted;
     struct addresses code_pointers;
+    /* Hashes of payloads whose code pointers have names already. */
+    uint64_t searched[SEARCHED_PAYLOADS];
     ARRAY(struct recorded_thread *) merging;
     size_t event_count;
     struct event events[BATCH_EVENTS];
@@ -163,6 +171,20 @@ const struct function_notes *recorder_use_function(struct recorder *recorder, ui
 
 /* A copy that lasts until the next flush, cut to what an event can hold. */
 struct bytes recorder_keep(struct recorder *recorder, struct bytes bytes);
+
+/* Whether the next `recorder_keep` will do without a flush. */
+static inline bool recorder_can_keep(const struct recorder *recorder)
+{
+    return recorder->kept.count + UINT16_MAX < recorder->kept.capacity;
+}
+
+/* Puts in the catalog the names of the functions that a payload points at. */
+void thread_name_code_pointers(struct recorded_thread *thread, uint32_t function,
+                               enum payload_kind kind, struct bytes payload);
+
+/* The payload for an exit of `function`, which is in use already. It may be a kept one. */
+struct bytes thread_result_for(struct recorded_thread *thread, uint32_t function,
+                               const struct result *result);
 
 /* A notice of the thread as a whole. Fill in the rest before the next one is made. */
 struct event *thread_emit(struct recorded_thread *thread, enum event_kind kind,
@@ -241,6 +263,9 @@ void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event);
 void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records);
 
 /* matching.c */
+
+/* Whether a call of `piece` is only the frame's own function going on. */
+bool frame_is_whole_of(const struct frame *frame, const struct catalog *catalog, uint32_t piece);
 
 /*
  * Uses up the whole records at the front of `records`, which is our own memory. It stops early,

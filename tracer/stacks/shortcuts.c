@@ -8,17 +8,20 @@
 #include "tracer/stacks/recording.h"
 #include "tracer/values/payloads.h"
 
-static enum shortcut_kind shortcut_for(struct recorder *recorder, const struct event_role *role)
-{
-    if (role->function == NO_FUNCTION)
-        return role->role == ROLE_RETURN_SITE ? SHORTCUT_RETURN_SITE : SHORTCUT_NONE;
+enum {
+    /* A frame with any other flag takes the general path. */
+    PLAIN_FRAME_FLAGS = FRAME_CHAINED | FRAME_IN_PIECE
+};
 
-    const struct function_notes *notes = recorder_use_function(recorder, role->function);
-    if (role->role == ROLE_ENTRY)
-        return notes->has_code_pointers[PAYLOAD_ARGUMENTS] ? SHORTCUT_NONE : SHORTCUT_ENTRY;
-    if (role->role == ROLE_RETURN)
-        return SHORTCUT_RETURN;
-    return role->role == ROLE_RETURN_SITE ? SHORTCUT_RETURN_SITE : SHORTCUT_NONE;
+static enum shortcut_kind shortcut_for(const struct event_role *role)
+{
+    if (role->role == ROLE_RETURN_SITE)
+        return SHORTCUT_RETURN_SITE;
+    if (role->function == NO_FUNCTION)
+        return SHORTCUT_NONE;
+    if (role->role == ROLE_ENTRY || role->role == ROLE_PIECE_ENTRY)
+        return SHORTCUT_ENTRY;
+    return role->role == ROLE_RETURN ? SHORTCUT_RETURN : SHORTCUT_NONE;
 }
 
 void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event)
@@ -31,7 +34,11 @@ void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event)
 
     /* Completing a function may add roles, and so move them. */
     struct event_role role = recorder->catalog->roles.items[event];
-    shortcut->kind = shortcut_for(recorder, &role);
+    shortcut->kind = shortcut_for(&role);
+    if (role.function != NO_FUNCTION)
+        shortcut->needs_look =
+            recorder_use_function(recorder, role.function)->has_code_pointers[PAYLOAD_ARGUMENTS] ||
+            role.role == ROLE_PIECE_ENTRY;
     shortcut->function = role.function;
     shortcut->on_goroutine = role.on_goroutine;
     shortcut->result_form = description_result_form(role_description(recorder, &role));
@@ -53,6 +60,16 @@ static inline void event_set_kind(struct event *event, enum event_kind kind)
     event->how = HOW_RETURN;
 }
 
+/* For a result that must be adapted to its frame, or searched for code pointers. */
+__attribute__((noinline)) static struct bytes
+prepare_result(struct recorded_thread *thread, uint32_t function, uint32_t id, struct bytes payload)
+{
+    const struct recorder *recorder = thread->recorder;
+    struct result result = {role_description(recorder, &recorder->catalog->roles.items[id]),
+                            payload, recorder->shortcuts.items[id].result_form};
+    return thread_result_for(thread, function, &result);
+}
+
 /*
  * Hot path: a few nanoseconds an event. Each field of an event is stored once, from a register:
  * copying a struct that was built on the stack stalls on store forwarding, at five times the cost.
@@ -72,48 +89,70 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
     struct frame *top = call_stack_top(stack);
     size_t depth = call_stack_depth(stack), repeats = 0;
     uint64_t now = thread->now_ns;
-    struct bytes rest = *records, after = rest;
-    struct raw_event raw;
+    const uint8_t *record = records->data, *next, *const end = record + records->size;
 
-    for (; event < recorder->events + BATCH_EVENTS && raw_event_take(&after, &raw); rest = after) {
-        if (UNLIKELY(raw.event >= recorder->shortcuts.count))
+    for (; event < recorder->events + BATCH_EVENTS && end - record >= RECORD_PAYLOAD;
+         record = next) {
+        /* The ring's lines come over from the thread's core while we work. */
+        __builtin_prefetch((const void *)((uintptr_t)record + recorder->next_stage));
+        struct raw_event raw = raw_event_at(record);
+        if (UNLIKELY(raw.payload.size > (size_t)(end - raw.payload.data) ||
+                     raw.event >= recorder->shortcuts.count))
             break;
-        struct shortcut shortcut = recorder->shortcuts.items[raw.event];
-        if (UNLIKELY(shortcut.on_goroutine != on_goroutine) ||
+        next = raw.payload.data + raw.payload.size;
+        const struct shortcut *shortcut = &recorder->shortcuts.items[raw.event];
+        if (UNLIKELY(shortcut->on_goroutine != on_goroutine) ||
             (on_goroutine && !move_onto_goroutine(&raw, stack->key)))
             break;
         uint64_t below = top->position - raw.stack_pointer;
         uint64_t time = GREATER(event_clock_ns(&recorder->clock, raw.ticks), now);
 
-        if (shortcut.kind == SHORTCUT_ENTRY) {
+        if (shortcut->kind == SHORTCUT_ENTRY) {
             if (UNLIKELY(below >= STACK_NEAR || depth >= deepest ||
-                         (top->flags > FRAME_CHAINED && !below)))
+                         (top->flags > PLAIN_FRAME_FLAGS && !below)))
                 break;
             uint32_t flags = !below && depth ? FRAME_CHAINED : 0;
-            *++top = (struct frame){raw.stack_pointer, shortcut.function, flags, time,
+            if (UNLIKELY(shortcut->needs_look)) {
+                if (recorder->catalog->roles.items[raw.event].role == ROLE_PIECE_ENTRY) {
+                    if (frame_is_whole_of(top, recorder->catalog, shortcut->function)) {
+                        top->flags |= FRAME_IN_PIECE;
+                        recorder_count_taken(recorder, 1);
+                        now = time;
+                        continue;
+                    }
+                    flags |= FRAME_IN_PIECE;
+                }
+                thread_name_code_pointers(thread, shortcut->function, PAYLOAD_ARGUMENTS,
+                                          raw.payload);
+            }
+            *++top = (struct frame){raw.stack_pointer, shortcut->function, flags, time,
                                     stack->stopped_ns};
+            event->function = top->function;
             event->duration_ns = event->stopped_ns = 0;
             event->depth = depth++;
             event_set_kind(event, EVENT_ENTER);
         } else {
-            if (shortcut.kind == SHORTCUT_RETURN_SITE) {
+            if (shortcut->kind == SHORTCUT_RETURN_SITE) {
                 below += sizeof(uint64_t);
                 if (below - 1 < STACK_NEAR - 1)
                     continue;
-            } else if (UNLIKELY(shortcut.kind != SHORTCUT_RETURN)) {
+            } else if (UNLIKELY(shortcut->kind != SHORTCUT_RETURN)) {
                 break;
             }
-            if (UNLIKELY(below || top->flags > FRAME_CHAINED || depth <= is_coroutine))
+            if (UNLIKELY(below || top->flags > PLAIN_FRAME_FLAGS || depth <= is_coroutine))
                 break;
             const struct function_notes *notes = &recorder->functions.items[top->function];
-            if (UNLIKELY((notes->result_form && notes->result_form != shortcut.result_form) ||
-                         notes->has_code_pointers[PAYLOAD_RESULT]))
-                break;
             raw.payload.size = notes->result_form ? raw.payload.size : 0;
-            shortcut.function = top->function;
-            if (top->flags) {
+            if (UNLIKELY(notes->result_form && (notes->result_form != shortcut->result_form ||
+                                                notes->has_code_pointers[PAYLOAD_RESULT]))) {
+                if (!recorder_can_keep(recorder))
+                    break;
+                raw.payload = prepare_result(thread, top->function, raw.event, raw.payload);
+            }
+            event->function = top->function;
+            if (top->flags & FRAME_CHAINED) {
                 /* The same record ends the function that jumped here. */
-                after = rest;
+                next = record;
                 repeats++;
             }
             event_set_duration(event, time, top--, stack->stopped_ns);
@@ -123,7 +162,6 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
         event->time_ns = now = time;
         event->payload = raw.payload.data;
         event->payload_size = raw.payload.size;
-        event->function = shortcut.function;
         event->flags = is_coroutine ? EVENT_ON_COROUTINE : 0;
         event->stack = stack_index;
         event->thread = thread_index;
@@ -138,7 +176,7 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
     recorder->event_count = count;
     stack->frames.count = depth + 1;
     thread->now_ns = now;
-    *records = rest;
+    *records = (struct bytes){record, end - record};
 }
 
 void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records)
