@@ -43,7 +43,7 @@ class TraceFile(TestCase):
             "  scale(v = {x = 1.5, y = -2}, by = 2) = {x = 3, y = -4}\n"
             "  greet(name = \"world\", how = LOUD, mark = '!') = true\n"
             '    printf("%s %d%c\\n", "world", 1, \'!\') = 9\n'
-            '  count(text = "text", list = {1, 2, 3}) = 7\n'
+            '  count(text = "text", list = {items = {1, 2, 3}}) = 7\n'
             '  open("missing", O_RDONLY|O_CLOEXEC) = -1 ENOENT (No such file or directory)\n'
             "  apply(function = &fail, code = 7) [unwound]\n"
             "    fail(code = 7) [unwound]\n"

@@ -15,7 +15,7 @@ enum {
     HISTORY_SLOTS = 512,
     /* What lies past these in a payload is mostly text, and is stored as it is. */
     HISTORY_WORDS = 8,
-    /* Both ways, whole words are moved: so much past a payload must be there to touch. */
+    /* Both ways, whole words are moved: so much past the changes must be there to touch. */
     CHANGES_SLACK = 8,
 };
 
@@ -24,20 +24,15 @@ struct history {
     uint64_t words[HISTORY_SLOTS][HISTORY_WORDS];
 };
 
-struct payload_key {
-    uint16_t slot, size;
-};
-
-struct payload_keys ARRAY_OF(struct payload_key);
-
 static inline uint16_t history_slot(uint32_t function, bool is_exit)
 {
     return (2 * function + is_exit) % HISTORY_SLOTS;
 }
 
-/* Appends a length for each word, and that many bytes of change. `payloads` lie end to end. */
-void changes_encode(const struct payload_keys *keys, struct bytes payloads, struct buffer *lengths,
-                    struct buffer *changes);
+/* Where the next length and the next change go. */
+struct change_writer {
+    uint8_t *length, *change;
+};
 
 /* For 0 to 8 bytes. */
 static inline uint64_t low_bytes_mask(size_t count)
@@ -46,6 +41,56 @@ static inline uint64_t low_bytes_mask(size_t count)
                                      0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
                                      UINT64_MAX};
     return masks[count];
+}
+
+static inline void change_put(struct change_writer *out, uint64_t change)
+{
+    size_t used = (63U ^ __builtin_clzl(change | 1)) / 8 + (change != 0);
+    memcpy(out->change, &change, sizeof(change));
+    out->change += used;
+    *out->length++ = used;
+}
+
+/* The last `count` bytes of a payload, from 1 to 7, read without touching any beyond it. */
+static inline uint64_t payload_last_bytes(const uint8_t *payload, size_t size, size_t count)
+{
+    if (size >= 8) {
+        uint64_t word;
+        memcpy(&word, payload + size - 8, 8);
+        return word >> (64 - 8 * count);
+    }
+    if (size >= 4) {
+        uint32_t low, high;
+        memcpy(&low, payload, 4);
+        memcpy(&high, payload + size - 4, 4);
+        return low | (uint64_t)high << 8 * (size - 4);
+    }
+    return payload[0] | payload[size / 2] << 8 * (size / 2) | payload[size - 1] << 8 * (size - 1);
+}
+
+/* Hot path: there is room for HISTORY_WORDS lengths, and `size` bytes of change with the slack. */
+__attribute__((always_inline)) static inline void
+changes_encode(uint64_t *history, struct change_writer *out, const uint8_t *payload, size_t size)
+{
+    size_t words = size / 8;
+#pragma GCC unroll 8
+    for (size_t index = 0; index < HISTORY_WORDS; index++) {
+        if (index == words) {
+            if (size % 8) {
+                uint64_t change = payload_last_bytes(payload, size, size % 8) ^
+                                  (history[index] & low_bytes_mask(size % 8));
+                history[index] ^= change;
+                change_put(out, change);
+            }
+            return;
+        }
+        uint64_t word, last = history[index];
+        memcpy(&word, payload + 8 * index, 8);
+        history[index] = word;
+        change_put(out, word ^ last);
+    }
+    size_t covered = HISTORY_WORDS * sizeof(*history);
+    out->change = mempcpy(out->change, payload + covered, size - covered);
 }
 
 /* Hot path: takes one payload off the untrusted columns. False if they do not hold it. */

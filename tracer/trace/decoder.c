@@ -50,12 +50,10 @@ void decoder_begin(struct decoder *decoder, struct bytes body, size_t function_c
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         decoder->columns[column] = protobuf_find(body, column + 1).bytes;
-    decoder->has_changes = decoder->columns[COLUMN_LENGTHS].size;
-    if (decoder->has_changes) {
-        decoder->history = (struct history){0};
-        if (!decoder->columns[COLUMN_CHANGES].size)
-            decoder->columns[COLUMN_CHANGES].data = body.data;
-    }
+    if (decoder->columns[COLUMN_LENGTHS].size)
+        memset(&decoder->history, 0, sizeof(decoder->history));
+    if (!decoder->columns[COLUMN_CHANGES].size)
+        decoder->columns[COLUMN_CHANGES].data = body.data;
     decoder->function_count = function_count;
     decoder->enter_flags = enter_flags;
     stack_leave(decoder);
@@ -103,24 +101,15 @@ __attribute__((always_inline)) static inline bool take_payload(struct decoder *d
         return false;
     event->payload_size = size;
 
-    if (decoder->has_changes) {
-        uint8_t *payload = decoder->payloads + decoder->payloads_used;
-        uint16_t slot = history_slot(event->function, event->kind == EVENT_EXIT);
-        event->payload = payload;
-        decoder->payloads_used += size;
-        struct bytes lengths = columns[COLUMN_LENGTHS], changes = columns[COLUMN_CHANGES];
-        bool is_whole =
-            changes_decode(decoder->history.words[slot], &lengths, &changes, payload, size);
-        columns[COLUMN_LENGTHS] = lengths;
-        columns[COLUMN_CHANGES] = changes;
-        return is_whole;
-    }
-    if (UNLIKELY(size > columns[COLUMN_PAYLOADS].size))
-        return false;
-    event->payload = columns[COLUMN_PAYLOADS].data;
-    columns[COLUMN_PAYLOADS].data += size;
-    columns[COLUMN_PAYLOADS].size -= size;
-    return true;
+    uint8_t *payload = decoder->payloads + decoder->payloads_used;
+    uint16_t slot = history_slot(event->function, event->kind == EVENT_EXIT);
+    event->payload = payload;
+    decoder->payloads_used += size;
+    struct bytes lengths = columns[COLUMN_LENGTHS], changes = columns[COLUMN_CHANGES];
+    bool is_whole = changes_decode(decoder->history.words[slot], &lengths, &changes, payload, size);
+    columns[COLUMN_LENGTHS] = lengths;
+    columns[COLUMN_CHANGES] = changes;
+    return is_whole;
 }
 
 /* A call's event stands even if its payload is missing, so that the calls still nest. */

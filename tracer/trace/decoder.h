@@ -45,9 +45,8 @@ struct decoder {
     ARRAY(struct decoded_thread) threads;
     size_t frame_capacity;
     uint64_t latest_ns;
-    /* For a section that has its payloads as changes: those of the latest batch. */
-    bool has_changes;
     struct history history;
+    /* Those of the latest batch. */
     size_t payloads_used;
     uint8_t payloads[2 * UINT16_MAX + CHANGES_SLACK];
 };

@@ -3,9 +3,15 @@
 #include "base/protobuf.h"
 #include "tracer/trace/open_stack.h"
 
+#include <emmintrin.h>
+
 enum {
     /* The most that the hot loop writes to either of the first two columns for one event. */
     PLAIN_EVENT_SIZE = 2 * VARINT_MAX_SIZE,
+    /* The most events that it takes at once. */
+    PLAIN_RUN = 128,
+    /* It leaves a larger payload to the general path, and so need not look for room. */
+    PLAIN_PAYLOAD_SIZE = 0x7f,
     SNAPSHOT_BYTES_A_FRAME = 8,
     SNAPSHOT_BYTES_A_THREAD = 48,
 };
@@ -34,8 +40,9 @@ struct encoder {
     ARRAY(uint32_t) numbers;
     struct function_order functions;
     struct trace_totals totals;
-    struct settled_totals settled;
+    struct open_totals open;
     size_t live_threads;
+    struct history history;
 };
 
 struct encoder *encoder_create(void)
@@ -73,8 +80,10 @@ static inline bool is_in_context(const struct event *event, const struct context
 {
     _Static_assert(offsetof(struct event, stack) + sizeof(*context) == sizeof(*event),
                    "an event ends with its context");
-    return memcmp((const char *)event + offsetof(struct event, stack), context, sizeof(*context)) ==
-           0;
+    const char *own = (const char *)event + offsetof(struct event, stack);
+    __m128i same =
+        _mm_cmpeq_epi8(_mm_loadu_si128((const void *)own), _mm_loadu_si128((const void *)context));
+    return _mm_movemask_epi8(same) == 0xffff && event->tid == context->tid;
 }
 
 static void put_operation(struct encoder *encoder, uint64_t first, uint64_t elapsed)
@@ -100,6 +109,31 @@ static void put_setting(struct encoder *encoder, enum operation_code code, uint6
     put_long(encoder, code, left, right, 0, 0);
 }
 
+static uint8_t *column_begin(struct encoder *encoder, enum column column, size_t room)
+{
+    struct buffer *buffer = &encoder->columns.of[column];
+    ARRAY_RESERVE(buffer, room);
+    return buffer->items + buffer->count;
+}
+
+static void column_end(struct encoder *encoder, enum column column, const uint8_t *end)
+{
+    encoder->columns.of[column].count = end - encoder->columns.of[column].items;
+}
+
+/* Makes room for `count` payloads that have `size` bytes in all. */
+static struct change_writer changes_begin(struct encoder *encoder, size_t count, size_t size)
+{
+    return (struct change_writer){column_begin(encoder, COLUMN_LENGTHS, count * HISTORY_WORDS),
+                                  column_begin(encoder, COLUMN_CHANGES, size + CHANGES_SLACK)};
+}
+
+static void changes_end(struct encoder *encoder, struct change_writer out)
+{
+    column_end(encoder, COLUMN_LENGTHS, out.length);
+    column_end(encoder, COLUMN_CHANGES, out.change);
+}
+
 static void put_payload(struct encoder *encoder, const struct event *event, uint64_t operand)
 {
     if (!event->payload_size)
@@ -108,9 +142,10 @@ static void put_payload(struct encoder *encoder, const struct event *event, uint
     uint32_t function = event->kind == EVENT_ENTER || event->kind == EVENT_INLINE ? operand : 0;
     if (is_exit)
         function = ARRAY_LAST(&encoder->stack->frames).function;
-    ARRAY_APPEND(&encoder->columns.of[COLUMN_PAYLOADS], event->payload, event->payload_size);
-    ARRAY_PUSH(&encoder->columns.keys,
-               (struct payload_key){history_slot(function, is_exit), event->payload_size});
+    struct change_writer out = changes_begin(encoder, 1, event->payload_size);
+    changes_encode(encoder->history.words[history_slot(function, is_exit)], &out, event->payload,
+                   event->payload_size);
+    changes_end(encoder, out);
 }
 
 /* `operand` is the file's number for a function, how a call ended, or the event's number. */
@@ -197,31 +232,30 @@ static uint32_t function_number(struct encoder *encoder, uint32_t function)
     return encoder->numbers.items[function] - 1;
 }
 
-/* The enter's payload must be the last thing in its column. */
 static void stack_push(struct encoder *encoder, struct open_stack *stack, const struct event *enter)
 {
-    ARRAY_PUSH(&stack->frames, (struct open_frame){
-                                   .time_ns = enter->time_ns,
-                                   .function = function_number(encoder, enter->function),
-                                   .payload_offset = encoder->columns.of[COLUMN_PAYLOADS].count -
-                                                     enter->payload_size,
-                                   .payload_size = enter->payload_size,
-                                   .flags = enter->flags & EVENT_INHERITED,
-                               });
+    struct open_frame frame = {enter->time_ns, function_number(encoder, enter->function),
+                               enter->payload_size, enter->flags & EVENT_INHERITED};
+    open_stack_push(stack, frame, enter->payload, &encoder->open);
 }
 
-static void put_settled_frames(struct encoder *encoder, const struct open_stack *stack,
-                               size_t first)
+/* Writes the enters of the frames from `first` inwards. */
+static void put_open_frames(struct encoder *encoder, const struct open_stack *stack, size_t first)
 {
+    size_t offset = stack->arguments.count;
+    for (size_t index = first; index < stack->frames.count; index++)
+        offset -= stack->frames.items[index].payload_size;
+
     for (size_t index = first; index < stack->frames.count; index++) {
         const struct open_frame *frame = &stack->frames.items[index];
         struct event enter = {
             .time_ns = frame->time_ns,
-            .payload = frame->payload_size ? stack->arguments.items + frame->payload_offset : NULL,
+            .payload = frame->payload_size ? stack->arguments.items + offset : NULL,
             .payload_size = frame->payload_size,
             .flags = frame->flags,
         };
         put_event(encoder, &enter, frame->function);
+        offset += frame->payload_size;
     }
 }
 
@@ -265,7 +299,7 @@ static void add_any_event(struct encoder *encoder, const struct event *event)
     case EVENT_EXIT:
         if (stack->frames.count) {
             put_event(encoder, event, event->how);
-            open_stack_pop(stack, &encoder->settled);
+            open_stack_pop(stack, &encoder->open);
         }
         return;
     case EVENT_INLINE:
@@ -295,21 +329,17 @@ static inline uint8_t *put_small(uint8_t *out, uint64_t number)
     return out + 1;
 }
 
-/* Most payloads are a word or two, for which two overlapping moves beat a call. */
-static inline void copy_payload(uint8_t *to, const uint8_t *from, size_t size)
+/* A call that the hot loop has opened. Most end there too, and never reach their stack's frames. */
+struct brief_call {
+    const struct event *enter;
+    uint64_t *exit_history;
+};
+
+static uint64_t *stack_pop_for_history(struct encoder *encoder, struct open_stack *stack)
 {
-    if (size - 8 <= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size - 4 < 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size - 16 <= 16) {
-        memcpy(to, from, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    } else {
-        memcpy(to, from, size);
-    }
+    uint32_t function = ARRAY_LAST(&stack->frames).function;
+    open_stack_pop(stack, &encoder->open);
+    return encoder->history.words[history_slot(function, true)];
 }
 
 /*
@@ -320,71 +350,62 @@ static const struct event *add_plain_events(struct encoder *encoder, const struc
                                             const struct event *end)
 {
     struct open_stack *stack = encoder->stack;
-    struct buffer *columns = encoder->columns.of;
-    size_t count = end - first;
-    ARRAY_RESERVE(&columns[COLUMN_OPERATIONS], count * PLAIN_EVENT_SIZE);
-    ARRAY_RESERVE(&columns[COLUMN_TIMES], count * PLAIN_EVENT_SIZE);
-    ARRAY_RESERVE(&columns[COLUMN_PAYLOADS], 1);
-    ARRAY_RESERVE(&encoder->columns.keys, count);
-    ARRAY_RESERVE(&stack->frames, 1);
-
-    uint8_t *operations = columns[COLUMN_OPERATIONS].items + columns[COLUMN_OPERATIONS].count;
-    uint8_t *times = columns[COLUMN_TIMES].items + columns[COLUMN_TIMES].count;
-    struct payload_key *key = encoder->columns.keys.items + encoder->columns.keys.count;
-    struct buffer payloads = columns[COLUMN_PAYLOADS];
-    struct open_frame *frame = stack->frames.items + stack->frames.count;
-    const struct open_frame *settled = stack->frames.items + stack->settled;
-    const struct open_frame *full = stack->frames.items + stack->frames.capacity;
+    const size_t depth = stack->frames.count;
+    const struct context context = stack->context;
+    const uint8_t flags = stack->coroutine_flag;
+    uint8_t *operations = column_begin(encoder, COLUMN_OPERATIONS, PLAIN_RUN * PLAIN_EVENT_SIZE);
+    uint8_t *times = column_begin(encoder, COLUMN_TIMES, PLAIN_RUN * PLAIN_EVENT_SIZE);
+    struct change_writer changes =
+        changes_begin(encoder, PLAIN_RUN, PLAIN_RUN * PLAIN_PAYLOAD_SIZE);
+    struct brief_call calls[PLAIN_RUN], *call = calls;
     uint64_t time = encoder->time_ns;
     const struct event *event = first;
 
     for (; event < end; event++) {
         size_t size = event->payload_size;
-        uint64_t now = event->time_ns;
-        if (UNLIKELY(!is_in_context(event, &stack->context) || now < time ||
-                     event->flags != stack->coroutine_flag ||
-                     payloads.count + size > payloads.capacity))
+        uint64_t now = event->time_ns, *history;
+        if (UNLIKELY(!is_in_context(event, &context) || now < time || event->flags != flags ||
+                     size > PLAIN_PAYLOAD_SIZE))
             break;
 
-        uint16_t slot;
         if (event->kind == EVENT_ENTER) {
             uint32_t function = event->function;
-            if (UNLIKELY(function >= encoder->numbers.count || !encoder->numbers.items[function] ||
-                         frame == full))
+            if (UNLIKELY(function >= encoder->numbers.count || !encoder->numbers.items[function]))
                 break;
             uint32_t number = encoder->numbers.items[function] - 1;
-            *frame++ = (struct open_frame){now, number, payloads.count, size, 0};
-            slot = history_slot(number, false);
+            history = encoder->history.words[history_slot(number, false)];
+            *call++ = (struct brief_call){event, history + HISTORY_WORDS};
             operations = varint_put(operations, (uint64_t)number << FORM_BITS | (size != 0));
             if (size)
-                operations = put_small(operations, size);
+                *operations++ = size;
         } else {
             if (UNLIKELY(event->kind != EVENT_EXIT || event->how != HOW_RETURN ||
-                         event->stopped_ns || frame == settled))
+                         event->stopped_ns))
                 break;
-            slot = history_slot((--frame)->function, true);
+            if (LIKELY(call > calls))
+                history = (--call)->exit_history;
+            else if (stack->frames.count)
+                history = stack_pop_for_history(encoder, stack);
+            else
+                break;
             operations = put_small(operations, size << FORM_BITS | FORM_RETURN);
         }
         times = put_small(times, now - time);
         time = now;
-        if (size) {
-            copy_payload(payloads.items + payloads.count, event->payload, size);
-            payloads.count += size;
-            *key++ = (struct payload_key){slot, size};
-        }
+        if (size)
+            changes_encode(history, &changes, event->payload, size);
     }
 
-    size_t depth = frame - stack->frames.items;
+    for (const struct brief_call *open = calls; open < call; open++)
+        stack_push(encoder, stack, open->enter);
     size_t taken = event - first;
     encoder->totals.events += taken;
-    encoder->totals.calls += (taken + depth - stack->frames.count) / 2;
+    encoder->totals.calls += (taken + stack->frames.count - depth) / 2;
     encoder->totals.end_ns = GREATER(encoder->totals.end_ns, time);
     encoder->time_ns = time;
-    stack->frames.count = depth;
-    columns[COLUMN_OPERATIONS].count = operations - columns[COLUMN_OPERATIONS].items;
-    columns[COLUMN_TIMES].count = times - columns[COLUMN_TIMES].items;
-    columns[COLUMN_PAYLOADS].count = payloads.count;
-    encoder->columns.keys.count = key - encoder->columns.keys.items;
+    column_end(encoder, COLUMN_OPERATIONS, operations);
+    column_end(encoder, COLUMN_TIMES, times);
+    changes_end(encoder, changes);
     return event;
 }
 
@@ -393,7 +414,7 @@ void encoder_add(struct encoder *encoder, struct batch batch)
     const struct event *event = batch.items, *end = batch.items + batch.count;
     while (event < end) {
         if (encoder->stack && is_in_context(event, &encoder->stack->context))
-            event = add_plain_events(encoder, event, end);
+            event = add_plain_events(encoder, event, event + LESSER(end - event, PLAIN_RUN));
         if (event < end)
             add_any_event(encoder, event++);
     }
@@ -406,7 +427,7 @@ static void stack_resume(struct encoder *encoder, struct open_stack *stack)
     switch_to(encoder, stack);
 
     size_t first = stack->frames.count - stack->skipped;
-    put_settled_frames(encoder, stack, first);
+    put_open_frames(encoder, stack, first);
     for (size_t index = first; index < stack->frames.count; index++)
         encoder->totals.calls += !(stack->frames.items[index].flags & EVENT_INHERITED);
     if (stack->lost)
@@ -420,15 +441,11 @@ static void stack_resume(struct encoder *encoder, struct open_stack *stack)
 static void skip_event(struct encoder *encoder, const struct event *event)
 {
     struct open_stack *stack = stack_for(encoder, event);
-    struct buffer *payloads = &encoder->columns.of[COLUMN_PAYLOADS];
     if (event->kind == EVENT_ENTER) {
-        ARRAY_APPEND(payloads, event->payload, event->payload_size);
         stack_push(encoder, stack, event);
-        open_stack_settle(stack, &encoder->columns.of[COLUMN_PAYLOADS], &encoder->settled);
-        payloads->count -= event->payload_size;
         stack->skipped++;
     } else if (event->kind == EVENT_EXIT && stack->skipped) {
-        open_stack_pop(stack, &encoder->settled);
+        open_stack_pop(stack, &encoder->open);
         stack->skipped--;
         stack->lost += 2;
     } else if (event->kind == EVENT_INLINE) {
@@ -464,7 +481,6 @@ void encoder_take(struct encoder *encoder, struct columns *columns)
     ARRAY_EACH(touched, &encoder->touched) {
         struct open_stack *stack = *touched;
         stack_resume(encoder, stack);
-        open_stack_settle(stack, &encoder->columns.of[COLUMN_PAYLOADS], &encoder->settled);
         open_stack_trim(stack);
         stack->is_touched = false;
     }
@@ -474,6 +490,8 @@ void encoder_take(struct encoder *encoder, struct columns *columns)
     encoder->columns = *columns;
     *columns = full;
     columns_clear(&encoder->columns);
+    if (full.of[COLUMN_LENGTHS].count)
+        memset(&encoder->history, 0, sizeof(encoder->history));
     encoder->section++;
     encoder->time_ns = 0;
     encoder->stack = NULL;
@@ -497,14 +515,14 @@ void encoder_take_snapshot(struct encoder *encoder, struct columns *columns)
         if (!(*stack)->frames.count)
             continue;
         switch_to(encoder, *stack);
-        put_settled_frames(encoder, *stack, 0);
+        put_open_frames(encoder, *stack, 0);
     }
     encoder_take(encoder, columns);
 }
 
 size_t encoder_snapshot_size(const struct encoder *encoder)
 {
-    return encoder->settled.frames * SNAPSHOT_BYTES_A_FRAME + encoder->settled.argument_bytes +
+    return encoder->open.frames * SNAPSHOT_BYTES_A_FRAME + encoder->open.argument_bytes +
            encoder->live_threads * SNAPSHOT_BYTES_A_THREAD;
 }
 

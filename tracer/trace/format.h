@@ -52,8 +52,7 @@ struct end_section {
 enum column {
     COLUMN_OPERATIONS,
     COLUMN_TIMES,
-    /* A section has its payloads either as they are, or in the two columns after this one. */
-    COLUMN_PAYLOADS,
+    /* These two hold the payloads: see changes.h. */
     COLUMN_LENGTHS,
     COLUMN_CHANGES,
     COLUMN_COUNT,

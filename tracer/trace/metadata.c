@@ -82,6 +82,7 @@ enum index_tag {
     INDEX_TAG_CATALOG = 1,
     INDEX_TAG_PROGRESS,
     INDEX_TAG_CHUNK,
+    INDEX_TAG_FULL_INDEX,
 };
 
 /* Adds `inner` as a field, and empties it for the next. */
@@ -195,10 +196,11 @@ void progress_encode(struct buffer *body, const struct trace_totals *totals,
 }
 
 void index_encode(struct buffer *body, const struct trace_outline *outline,
-                  const struct run_facts *run, uint64_t catalog_offset)
+                  const struct run_facts *run, struct index_links links)
 {
     SCOPED_ARRAY struct buffer inner = {0};
-    protobuf_add_number(body, INDEX_TAG_CATALOG, catalog_offset);
+    protobuf_add_number(body, INDEX_TAG_CATALOG, links.catalog);
+    protobuf_add_number(body, INDEX_TAG_FULL_INDEX, links.full_index);
     progress_encode(&inner, &outline->totals, run);
     add_message(body, INDEX_TAG_PROGRESS, &inner);
     ARRAY_EACH(chunk, &outline->chunks) {
@@ -400,12 +402,14 @@ void progress_decode(struct bytes body, struct trace_totals *totals, struct run_
 }
 
 bool index_decode(struct bytes body, struct trace_outline *outline, struct run_facts *run,
-                  uint64_t *catalog_offset)
+                  struct index_links *links)
 {
-    *catalog_offset = 0;
+    *links = (struct index_links){0};
     for (struct protobuf_field field; protobuf_take(&body, &field);) {
         if (field.tag == INDEX_TAG_CATALOG)
-            *catalog_offset = field.number;
+            links->catalog = field.number;
+        if (field.tag == INDEX_TAG_FULL_INDEX)
+            links->full_index = field.number;
         if (field.tag == INDEX_TAG_PROGRESS)
             progress_decode(field.bytes, &outline->totals, run);
         if (field.tag != INDEX_TAG_CHUNK)

@@ -25,9 +25,16 @@ bool definitions_encode(struct buffer *body, const struct catalog *catalog,
 void progress_encode(struct buffer *body, const struct trace_totals *totals,
                      const struct run_facts *run);
 
-/* The catalog's sections begin at `catalog_offset`. */
+/* Offsets in the file. */
+struct index_links {
+    /* Where the catalog's sections begin. */
+    uint64_t catalog;
+    /* If this index leaves chunks out, the one that lists them all; or 0. */
+    uint64_t full_index;
+};
+
 void index_encode(struct buffer *body, const struct trace_outline *outline,
-                  const struct run_facts *run, uint64_t catalog_offset);
+                  const struct run_facts *run, struct index_links links);
 
 /* A catalog being read, and how much memory the trace has made it take. */
 struct catalog_reader {
@@ -39,7 +46,7 @@ struct catalog_reader {
 bool run_decode(struct catalog_reader *reader, struct bytes body);
 bool definitions_decode(struct catalog_reader *reader, struct bytes body);
 bool index_decode(struct bytes body, struct trace_outline *outline, struct run_facts *run,
-                  uint64_t *catalog_offset);
+                  struct index_links *links);
 
 void progress_decode(struct bytes body, struct trace_totals *totals, struct run_facts *run);
 

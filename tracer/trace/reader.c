@@ -33,6 +33,8 @@ struct trace_reader {
     /* Until it is complete, the totals are those of the sections read so far. */
     struct trace_outline outline;
     bool is_outline_complete;
+    /* Where the index is that has the chunks which the outline leaves out, or 0. */
+    uint64_t full_index;
     char *damage;
     bool is_corrupt;
     struct event events[BATCH_EVENTS];
@@ -182,17 +184,21 @@ struct batch trace_reader_next(struct trace_reader *reader)
                           decoder_take_unfinished(decoder, reader->events, BATCH_EVENTS)};
 }
 
-/* False if the file has no sound index. */
+/* Takes the index at the source's position, and the catalog. False unless they are sound. */
 static bool reader_load_index(struct trace_reader *reader, struct source *source)
 {
     struct section_header header;
     struct bytes body;
-    if (!source_find_index(source, &source->position) ||
-        source_read_header(source, &header) != SOURCE_GOOD || header.kind != SECTION_INDEX ||
+    struct index_links links;
+    if (source_read_header(source, &header) != SOURCE_GOOD || header.kind != SECTION_INDEX ||
         source_read_body(source, &header, &body) != SOURCE_GOOD ||
-        !index_decode(body, &reader->outline, &reader->catalog.catalog.run, &source->position))
+        !index_decode(body, &reader->outline, &reader->catalog.catalog.run, &links))
         return false;
+    if (reader->full_index)
+        return true;
 
+    reader->full_index = links.full_index;
+    source->position = links.catalog;
     while (source_read_header(source, &header) == SOURCE_GOOD) {
         if (!is_metadata(header.kind) || header.kind == SECTION_PROGRESS)
             return true;
@@ -228,30 +234,47 @@ static void reader_skim(struct trace_reader *reader, struct source *source)
     }
 }
 
-const struct trace_outline *trace_reader_outline(struct trace_reader *reader)
+/* From the full index if one is known, or else from the file's last. */
+static void reader_load_outline(struct trace_reader *reader)
 {
-    struct trace_outline *outline = &reader->outline;
+    /* A source of its own, since the events being read still point into the other. */
+    struct source source = {
+        .fd = reader->source.fd, .size = reader->source.size, .position = reader->full_index};
+    reader->outline.chunks.count = 0;
+    reader->is_outline_complete = true;
+    if (!(reader->full_index || source_find_index(&source, &source.position)) ||
+        !reader_load_index(reader, &source)) {
+        reader->outline.chunks.count = 0;
+        reader->outline.totals = (struct trace_totals){0};
+        reader->full_index = 0;
+        reader_skim(reader, &source);
+    }
+    source_deinit(&source);
+}
+
+const struct trace_outline *trace_reader_summary(struct trace_reader *reader)
+{
     if (!trace_reader_can_seek(reader)) {
         while (trace_reader_next(reader).count)
             continue;
     } else if (!reader->is_outline_complete) {
-        /* A source of its own, since the events being read still point into the other. */
-        struct source source = {.fd = reader->source.fd, .size = reader->source.size};
-        outline->chunks.count = 0;
-        reader->is_outline_complete = true;
-        if (!reader_load_index(reader, &source)) {
-            outline->chunks.count = 0;
-            outline->totals = (struct trace_totals){0};
-            reader_skim(reader, &source);
-        }
-        source_deinit(&source);
+        reader_load_outline(reader);
     }
-    return outline;
+    return &reader->outline;
+}
+
+const struct trace_outline *trace_reader_outline(struct trace_reader *reader)
+{
+    trace_reader_summary(reader);
+    if (reader->full_index)
+        reader_load_outline(reader);
+    reader->full_index = 0;
+    return &reader->outline;
 }
 
 void trace_reader_seek(struct trace_reader *reader, size_t chunk)
 {
-    if (!trace_reader_can_seek(reader) || chunk >= trace_reader_outline(reader)->chunks.count)
+    if (!trace_reader_can_seek(reader) || chunk >= trace_reader_summary(reader)->chunks.count)
         return;
     decoder_deinit(&reader->decoder);
     reader->source.position = reader->outline.chunks.items[chunk].offset;

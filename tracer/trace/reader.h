@@ -71,6 +71,12 @@ bool trace_reader_can_seek(const struct trace_reader *reader);
 const struct trace_outline *trace_reader_outline(struct trace_reader *reader);
 
 /*
+ * The same, at a cost that does not grow with the trace: it may list the first and last chunks,
+ * and ever fewer away from the end. A later `trace_reader_outline` fills the rest in, in place.
+ */
+const struct trace_outline *trace_reader_summary(struct trace_reader *reader);
+
+/*
  * Goes on from the start of a chunk of the outline, as if the stream began there: first come the
  * live threads and the open frames, with their real times and arguments and EVENT_EARLIER.
  */

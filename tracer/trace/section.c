@@ -7,9 +7,13 @@
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
-/* A smaller body would only grow. */
 enum {
-    SMALLEST_COMPRESSED = 128
+    /* A smaller body would only grow. */
+    SMALLEST_COMPRESSED = 128,
+    /* Columns have few distinct bytes, so shorter matches are chance, and cost time and space. */
+    SHORTEST_MATCH = 7,
+    CHEAP_RATIO = 12,
+    RESTED_SECTIONS = 64,
 };
 
 /* How a run of bytes is compressed. */
@@ -31,14 +35,12 @@ void columns_clear(struct columns *columns)
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         columns->of[column].count = 0;
-    columns->keys.count = 0;
 }
 
 void columns_deinit(struct columns *columns)
 {
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         ARRAY_FREE(&columns->of[column]);
-    ARRAY_FREE(&columns->keys);
 }
 
 void packer_init(struct packer *packer, enum section_packing packing)
@@ -91,6 +93,7 @@ static void packer_add_piece(struct packer *packer, struct section_header *heade
         size_t bound = ZSTD_compressBound(piece.size);
         ARRAY_RESERVE(out, bound);
         ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, effort.level);
+        ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_minMatch, SHORTEST_MATCH);
         ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_literalCompressionMode,
                                effort.codes_entropy ? ZSTD_ps_enable : ZSTD_ps_disable);
         stored_size = ZSTD_compress2(packer->compressor, out->items + out->count, bound, piece.data,
@@ -117,28 +120,29 @@ void packer_add(struct packer *packer, enum section_kind kind, struct bytes body
     packer_end(packer, &header);
 }
 
-static void columns_make_changes(struct columns *columns)
+/*
+ * zstd's time goes with the size of what it puts out, so a column that shrinks greatly costs less
+ * to compress than to write. In a hurry, the others are stored as they are, and tried now and then.
+ */
+static void packer_add_column(struct packer *packer, struct section_header *header,
+                              enum column column, struct bytes bytes)
 {
-    struct buffer *payloads = &columns->of[COLUMN_PAYLOADS];
-    ARRAY_RESERVE(payloads, CHANGES_SLACK);
-    changes_encode(&columns->keys, buffer_bytes(payloads), &columns->of[COLUMN_LENGTHS],
-                   &columns->of[COLUMN_CHANGES]);
-    payloads->count = 0;
+    unsigned *rest = &packer->rests[column];
+    if (packer->is_hurried && *rest && column != COLUMN_OPERATIONS) {
+        --*rest;
+        packer_add_piece(packer, header, bytes, EFFORT_NONE);
+        return;
+    }
+    size_t before = packer->out.count;
+    packer_add_piece(packer, header, bytes, column == COLUMN_TIMES ? EFFORT_NOISE : EFFORT_USUAL);
+    if (header->kind == SECTION_EVENTS)
+        *rest = bytes.size >= CHEAP_RATIO * (packer->out.count - before) ? 0 : RESTED_SECTIONS;
 }
 
-static struct effort effort_for(const struct packer *packer, enum column column)
-{
-    if (column == COLUMN_CHANGES && packer->is_hurried)
-        return EFFORT_NONE;
-    return column == COLUMN_TIMES ? EFFORT_NOISE : EFFORT_USUAL;
-}
-
-void packer_add_columns(struct packer *packer, enum section_kind kind, struct columns *columns)
+void packer_add_columns(struct packer *packer, enum section_kind kind,
+                        const struct columns *columns)
 {
     struct section_header header = packer_begin(packer, kind, columns_size(columns));
-    if (packer->compressor)
-        columns_make_changes(columns);
-
     SCOPED_ARRAY struct buffer heading = {0};
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
         if (!columns->of[column].count)
@@ -146,8 +150,7 @@ void packer_add_columns(struct packer *packer, enum section_kind kind, struct co
         heading.count = 0;
         protobuf_add_heading(&heading, column + 1, columns->of[column].count);
         packer_add_piece(packer, &header, buffer_bytes(&heading), EFFORT_USUAL);
-        packer_add_piece(packer, &header, buffer_bytes(&columns->of[column]),
-                         effort_for(packer, column));
+        packer_add_column(packer, &header, column, buffer_bytes(&columns->of[column]));
     }
     packer_end(packer, &header);
 }

@@ -9,14 +9,14 @@
 /* Events as they are encoded. Like bytes lie together, and so compress better and faster. */
 struct columns {
     struct buffer of[COLUMN_COUNT];
-    /* One for each payload, from which the packer can turn them into changes. */
-    struct payload_keys keys;
 };
 
 static inline size_t columns_size(const struct columns *columns)
 {
-    return columns->of[COLUMN_OPERATIONS].count + columns->of[COLUMN_TIMES].count +
-           columns->of[COLUMN_PAYLOADS].count;
+    size_t size = 0;
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        size += columns->of[column].count;
+    return size;
 }
 
 void columns_clear(struct columns *columns);
@@ -33,6 +33,8 @@ struct packer {
     struct ZSTD_CCtx_s *compressor;
     /* Trade size for speed, because the output is falling behind. */
     bool is_hurried;
+    /* How many more times a hurry leaves each column as it is. */
+    unsigned rests[COLUMN_COUNT];
 };
 
 void packer_init(struct packer *packer, enum section_packing packing);
@@ -40,7 +42,8 @@ void packer_deinit(struct packer *packer);
 
 void packer_add_file_header(struct packer *packer);
 void packer_add(struct packer *packer, enum section_kind kind, struct bytes body);
-void packer_add_columns(struct packer *packer, enum section_kind kind, struct columns *columns);
+void packer_add_columns(struct packer *packer, enum section_kind kind,
+                        const struct columns *columns);
 
 bool section_is_intact(const struct section_header *header, const uint8_t *stored);
 

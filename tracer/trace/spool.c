@@ -13,10 +13,16 @@ struct spool {
     bool is_closing;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    /* Past a limit on processes there is no thread, and whoever submits a block packs it. */
+    /* Past a limit on processes there is none, even if one was wanted. */
     bool has_thread;
     pthread_t thread;
 };
+
+/* With no thread nothing queues, and one block's memory stays in the cache. */
+static struct block *spool_block(struct spool *spool, size_t number)
+{
+    return &spool->blocks[spool->has_thread ? number % SPOOL_BLOCKS : 0];
+}
 
 static void pack_and_free(struct packer *packer, enum section_kind kind, struct buffer *body)
 {
@@ -29,8 +35,8 @@ static void spool_pack_next(struct spool *spool)
 {
     struct store *store = spool->store;
     struct packer *packer = &store->packer;
-    struct block *block = &spool->blocks[spool->packed % SPOOL_BLOCKS];
-    packer->is_hurried = spool_length(spool) > SPOOL_BLOCKS / 2;
+    struct block *block = spool_block(spool, spool->packed);
+    packer->is_hurried = block->is_hurried || spool_length(spool) > SPOOL_BLOCKS / 2;
 
     pack_and_free(packer, SECTION_RUN, &block->run);
     ARRAY_EACH(body, &block->definitions)
@@ -69,7 +75,7 @@ static void *spool_run(void *argument)
     return NULL;
 }
 
-struct spool *spool_create(struct store *store)
+struct spool *spool_create(struct store *store, bool wants_thread)
 {
     struct spool *spool = NEW(struct spool);
     spool->store = store;
@@ -81,7 +87,7 @@ struct spool *spool_create(struct store *store)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    spool->has_thread = pthread_create(&spool->thread, NULL, spool_run, spool) == 0;
+    spool->has_thread = wants_thread && pthread_create(&spool->thread, NULL, spool_run, spool) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return spool;
 }
@@ -113,7 +119,7 @@ static void spool_wait_for_length(struct spool *spool, size_t length)
 struct block *spool_next_block(struct spool *spool)
 {
     spool_wait_for_length(spool, SPOOL_BLOCKS - 1);
-    return &spool->blocks[spool->submitted % SPOOL_BLOCKS];
+    return spool_block(spool, spool->submitted);
 }
 
 void spool_submit(struct spool *spool)

@@ -19,11 +19,14 @@ struct block {
     struct trace_totals before;
     struct columns snapshot, events;
     struct buffer progress;
+    /* See `struct packer`. */
+    bool is_hurried;
 };
 
 struct spool;
 
-struct spool *spool_create(struct store *store);
+/* With no thread, whoever submits a block packs it. */
+struct spool *spool_create(struct store *store, bool wants_thread);
 /* Packs what is queued first. */
 void spool_destroy(struct spool *spool);
 

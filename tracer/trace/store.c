@@ -5,6 +5,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+enum {
+    /* See `outline_thin`. */
+    INDEX_DENSITY = 8
+};
+
 static bool write_all(int fd, struct bytes bytes)
 {
     while (bytes.size) {
@@ -69,6 +74,25 @@ static uint64_t store_position(const struct store *store)
     return store->offset + store->packer.out.count;
 }
 
+/*
+ * Keeps the first chunk, and others ever more sparsely away from the end. An index then grows only
+ * with the logarithm of the trace, and reading the last N bytes takes an eighth more at most.
+ */
+static void outline_thin(struct trace_outline *outline, uint64_t end)
+{
+    struct trace_chunk *chunks = outline->chunks.items;
+    size_t kept = 0;
+    for (size_t index = 0; index < outline->chunks.count; index++) {
+        if (kept && index + 1 < outline->chunks.count) {
+            uint64_t next = chunks[index + 1].offset;
+            if (next - chunks[kept - 1].offset <= (GREATER(end, next) - next) / INDEX_DENSITY)
+                continue;
+        }
+        chunks[kept++] = chunks[index];
+    }
+    outline->chunks.count = kept;
+}
+
 void store_begin_chunk(struct store *store, const struct trace_totals *before)
 {
     trace_outline_add(&store->outline, (struct trace_chunk){store_position(store), *before});
@@ -129,15 +153,30 @@ static void store_add_progress(struct store *store, const struct trace_totals *t
     packer_add(&store->packer, SECTION_PROGRESS, buffer_bytes(&body));
 }
 
+/* Returns where it begins. */
+static uint64_t store_add_index(struct store *store, const struct run_facts *run,
+                                struct index_links links)
+{
+    uint64_t offset = store_position(store);
+    SCOPED_ARRAY struct buffer body = {0};
+    index_encode(&body, &store->outline, run, links);
+    packer_add(&store->packer, SECTION_INDEX, buffer_bytes(&body));
+    return offset;
+}
+
 static void store_add_end(struct store *store, const struct trace_contents *contents,
                           uint64_t catalog_offset)
 {
-    store_add_progress(store, contents->totals, &contents->catalog->run);
-    uint64_t index_offset = store_position(store);
-    SCOPED_ARRAY struct buffer body = {0};
+    const struct run_facts *run = &contents->catalog->run;
+    store_add_progress(store, contents->totals, run);
     store->outline.totals = *contents->totals;
-    index_encode(&body, &store->outline, &contents->catalog->run, catalog_offset);
-    packer_add(&store->packer, SECTION_INDEX, buffer_bytes(&body));
+    uint64_t index_offset = store_add_index(store, run, (struct index_links){catalog_offset, 0});
+
+    size_t count = store->outline.chunks.count;
+    outline_thin(&store->outline, catalog_offset);
+    if (store->outline.chunks.count < count)
+        index_offset =
+            store_add_index(store, run, (struct index_links){catalog_offset, index_offset});
     packer_add(&store->packer, SECTION_END,
                (struct bytes){(const uint8_t *)&index_offset, sizeof(index_offset)});
     store_flush(store);

@@ -5,14 +5,16 @@
 #include "tracer/trace/encoder.h"
 #include "tracer/trace/spool.h"
 
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    /* Sizes are before compression. A quarter of this takes a fifth more time and space. */
-    FILE_BLOCK_SIZE = 1 << 20,
+    /* Sizes are before compression. A block and what is packed of it fit the second-level cache. */
+    FILE_BLOCK_SIZE = 256 << 10,
     /* What waits for a pipe must still be printed after Ctrl-C. */
-    PIPE_BLOCK_SIZE = 256 << 10,
+    PIPE_BLOCK_SIZE = 160 << 10,
     SMALLEST_BLOCK_SIZE = 1 << 10,
     SMALL_PIPE_BLOCK_SIZE = 32 << 10,
     SKIPPING_BLOCK_SIZE = 16 << 20,
@@ -23,6 +25,10 @@ enum {
     FEWEST_HELD_CHUNKS = 8,
     /* How many events are encoded between looks at the block's size. */
     SLICE_EVENTS = 128,
+    /* So many events between two ticks have waited in rings: the recorder is falling behind. */
+    BACKLOG_EVENTS = 16 << 10,
+    /* How many bytes are packed in a hurry after that. */
+    HURRIED_SIZE = 4 << 20,
     FILE_DELAY_NS = 50 * 1000 * 1000,
     PIPE_DELAY_NS = 2 * 1000 * 1000,
 };
@@ -46,6 +52,10 @@ struct trace_writer {
     struct trace_totals before;
     struct columns snapshot;
     bool is_skipping;
+
+    /* There is no spool thread, so time spent compressing is time that the program may wait. */
+    bool packs_in_turn;
+    uint64_t events_at_tick, hurried_until_size;
 };
 
 /* A flight recorder stores the catalog only when it is saved. */
@@ -83,6 +93,7 @@ static void writer_submit(struct trace_writer *writer)
     block->begins_chunk = writer->begins_chunk;
     block->before = writer->before;
     block->snapshot = writer->snapshot;
+    block->is_hurried = writer->submitted_size < writer->hurried_until_size;
     writer->begins_chunk = false;
     writer->snapshot = (struct columns){0};
 
@@ -136,6 +147,19 @@ static void writer_take(struct sink *sink, struct batch batch)
     }
 }
 
+/*
+ * The program and the recorder take a core each. Where there is no third, a thread would only
+ * preempt them and carry every block between their caches. It is still needed to wait for a pipe.
+ */
+static bool should_pack_in_turn(const struct trace_writer_options *options)
+{
+    cpu_set_t cores;
+    struct stat file;
+    return options->mode == TRACE_TO_FILE && !options->drops_when_full &&
+           fstat(options->fd, &file) == 0 && S_ISREG(file.st_mode) &&
+           sched_getaffinity(0, sizeof(cores), &cores) == 0 && CPU_COUNT(&cores) <= 2;
+}
+
 struct trace_writer *trace_writer_create(const struct catalog *catalog,
                                          const struct trace_writer_options *options)
 {
@@ -148,6 +172,7 @@ struct trace_writer *trace_writer_create(const struct catalog *catalog,
         .block_size = FILE_BLOCK_SIZE,
         .revision = catalog->revision - 1,
         .begins_chunk = true,
+        .packs_in_turn = should_pack_in_turn(options),
     };
     writer->options.name = string_copy(options->name ? options->name : "its file");
     switch (options->mode) {
@@ -163,7 +188,7 @@ struct trace_writer *trace_writer_create(const struct catalog *catalog,
         store_init_memory(&writer->store, options->keep_bytes);
         break;
     }
-    writer->spool = spool_create(&writer->store);
+    writer->spool = spool_create(&writer->store, !writer->packs_in_turn);
     return writer;
 }
 
@@ -196,11 +221,20 @@ static bool store_report(const struct store *store, struct error *error)
     return !store->has_failed;
 }
 
+static void writer_hurry_if_behind(struct trace_writer *writer)
+{
+    uint64_t events = encoder_totals(writer->encoder)->events;
+    if (writer->packs_in_turn && events - writer->events_at_tick > BACKLOG_EVENTS)
+        writer->hurried_until_size = writer->submitted_size + HURRIED_SIZE;
+    writer->events_at_tick = events;
+}
+
 bool trace_writer_tick(struct trace_writer *writer, struct error *error)
 {
     if (spool_has_failed(writer->spool))
         return store_report(&writer->store, error);
     writer_resume_if_drained(writer);
+    writer_hurry_if_behind(writer);
 
     enum trace_mode mode = writer->options.mode;
     bool has_news = encoder_size(writer->encoder) ||

@@ -1,5 +1,6 @@
 /*
- * The writer: a sink that encodes events. A thread of its own compresses and writes them.
+ * The writer: a sink that encodes events. A thread of its own compresses and writes them, if there
+ * is a core for it.
  *
  * It takes any stream that obeys event.h, filtered or late, and works out depths and durations
  * again. Its memory is bounded. After a failed write it takes events and does nothing, and what was
@@ -33,7 +34,7 @@ struct trace_writer_options {
     bool drops_when_full;
 };
 
-/* Starts a thread, so create it after any fork. The catalog must outlive it. */
+/* May start a thread, so create it after any fork. The catalog must outlive it. */
 struct trace_writer *trace_writer_create(const struct catalog *catalog,
                                          const struct trace_writer_options *options);
 void trace_writer_destroy(struct trace_writer *writer);

@@ -38,6 +38,31 @@ TEST(reading_from_any_chunk_gives_the_open_frames_and_then_the_rest)
     stream_destroy(stream);
 }
 
+TEST(a_summary_lists_few_chunks_and_is_near_to_any_tail)
+{
+    struct stream *stream = stream_create(1, 1500000);
+    SCOPED_FD int fd = stream_write(stream, (struct trace_writer_options){.mode = TRACE_TO_FILE});
+    SCOPED_TRACE_READER struct trace_reader *whole = reader_of(fd);
+    const struct trace_outline *outline = trace_reader_outline(whole);
+    SCOPED_TRACE_READER struct trace_reader *reader = reader_of(fd);
+    const struct trace_outline *summary = trace_reader_summary(reader);
+    assert_int_equal(summary->totals.calls, stream->calls);
+    assert_true(summary->chunks.count < outline->chunks.count * 2 / 3);
+
+    uint64_t size = trace_reader_size(reader);
+    ARRAY_EACH(chunk, &outline->chunks) {
+        size_t near = trace_outline_chunk_for_tail(summary, stream->calls - chunk->before.calls);
+        assert_in_range(size - summary->chunks.items[near].offset, size - chunk->offset,
+                        (size - chunk->offset) * 9 / 8);
+    }
+    size_t middle = summary->chunks.count / 2;
+    trace_reader_seek(reader, middle);
+    assert_int_equal(assert_reads_from(reader, stream, summary->chunks.items[middle].before.events),
+                     stream->events.count);
+    assert_int_equal(trace_reader_outline(reader)->chunks.count, outline->chunks.count);
+    stream_destroy(stream);
+}
+
 TEST(events_that_come_late_keep_their_times)
 {
     struct stream *stream = stream_create(2, 5000);
@@ -134,6 +159,7 @@ TEST(the_facts_of_the_run_are_in_the_trace)
 
 RUN_TESTS(cmocka_unit_test(every_event_reads_back_the_same_from_a_file_and_a_pipes_format),
           cmocka_unit_test(reading_from_any_chunk_gives_the_open_frames_and_then_the_rest),
+          cmocka_unit_test(a_summary_lists_few_chunks_and_is_near_to_any_tail),
           cmocka_unit_test(events_that_come_late_keep_their_times),
           cmocka_unit_test(the_flight_recorder_keeps_the_newest_events_within_its_size),
           cmocka_unit_test(the_flight_recorder_can_be_read_while_it_goes_on),
