@@ -370,6 +370,25 @@ static void hides_and_forks(void)
     require(prctl(PR_GET_DUMPABLE) == 0, "it is dumpable");
 }
 
+static void start_child(void)
+{
+    static int count;
+    if (count++ < 100 && fork() == 0) {
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+        _exit(getchar() != EOF);
+    }
+    usleep(5000);
+}
+
+static void keeps_forking(void)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    repeat_in_thread(start_child);
+    puts("ready");
+    fflush(stdout);
+    getchar();
+}
+
 static void returns(void)
 {
 }
@@ -396,6 +415,7 @@ int main(int count, char **words)
         RACE(execs_in_turmoil),
         RACE(is_killed_in_turmoil),
         RACE(hides_and_forks),
+        RACE(keeps_forking),
         RACE(returns),
     };
     arguments = words;

@@ -101,6 +101,11 @@ class Transparency(ProcessTestCase):
         traced = self.calltap("record", "sh", "-c", script, input="text\n")
         self.assertEqual(traced.stdout, native.stdout)
 
+    def test_a_limit_on_file_size_still_means_jumps(self) -> None:
+        limit = f"--fsize={4 << 20}"
+        run("prlimit", limit, CALLTAP, "record", oddities(), "forks", cwd=self.folder)
+        self.assertEqual(self.json("info")["trap_events"], 0)
+
     def test_its_status_and_its_signal_are_ours(self) -> None:
         self.calltap("record", "sh", "-c", "exit 42", status=42)
         killed = self.start(CALLTAP, "record", "sh", "-c", "kill -USR1 $$")

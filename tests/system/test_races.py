@@ -6,8 +6,8 @@ import os
 import unittest
 from typing import Any
 
-from processes import ENGINES, ProcessTestCase
-from support import CALLTAP, Word, build, run
+from processes import ENGINES, ProcessTestCase, calls_of, children_of, is_traced
+from support import CALLTAP, Word, build, finish, run
 
 ROUNDS = 1000
 
@@ -69,6 +69,28 @@ class Races(ProcessTestCase):
         if os.geteuid() != 0:
             self.skipTest("only root can change its user")
         self.assert_survives("hides_and_forks", "setpriv", "--bounding-set=-sys_ptrace")
+
+    def test_a_sleep_is_not_shortened_by_the_stops_within_it(self) -> None:
+        library = build("races.c", "gcc -O2 -g -shared -fPIC")
+        self.calltap("record", build("races.c"), "times_out_while_loading", library)
+        totals = {row["function"]: row["total_ns"] for row in self.json("report")}
+        self.assertGreater(totals["nanosleep"], 90_000_000)
+
+    def test_children_that_are_born_while_we_plan_are_attached_too(self) -> None:
+        server = self.serve(build("races.c"), "keeps_forking")
+        tracer = self.attach("record", "-p", server.pid, "--children")
+        self.assertEqual([pid for pid in children_of(server.pid) if not is_traced(pid)], [])
+        self.detach(tracer)
+
+    def test_a_thread_that_is_half_made_as_we_attach_is_traced(self) -> None:
+        program = build("slow_clone.c")
+        if run(program, "check", status=None).status != 0:
+            self.skipTest("the kernel gives no userfaultfd, or no pidfd for a thread")
+        server = self.serve(program)
+        tracer = self.attach("record", "-p", server.pid)
+        self.assertEqual(finish(server, "\n").status, 0)
+        self.assertEqual(finish(tracer).status, 0)
+        self.assertEqual(calls_of(self.events(), "work"), 1)
 
 
 if __name__ == "__main__":

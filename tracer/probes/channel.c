@@ -24,9 +24,11 @@ static size_t arena_size_for(pid_t tid)
         return ARENA_SMALLEST_SIZE;
 
     size_t size = ARENA_SIZE;
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    prlimit(tid, RLIMIT_AS, NULL, &limit);
-    while (size > ARENA_SMALLEST_SIZE && size > limit.rlim_cur / LIMIT_SHARE)
+    struct rlimit memory = {RLIM_INFINITY, RLIM_INFINITY}, file = memory;
+    prlimit(tid, RLIMIT_AS, NULL, &memory);
+    getrlimit(RLIMIT_FSIZE, &file);
+    while (size > ARENA_SMALLEST_SIZE &&
+           size > LESSER(memory.rlim_cur / LIMIT_SHARE, file.rlim_cur))
         size /= 2;
     return size;
 }

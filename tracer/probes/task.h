@@ -56,6 +56,8 @@ struct task {
 
     /* By the event clock. */
     uint64_t stopped_at, resumed_at;
+    /* Its stop broke off a system call, and is no pause of unknown length. */
+    bool was_waiting;
     /* The reasons of the PROBE_STOPs that it has reached, and that have not been served. */
     ARRAY(uint32_t) stops;
     /* One of them was the hook before rt_sigaction. */

@@ -46,19 +46,18 @@ static bool targets_add(struct targets *targets, struct session *session, pid_t 
     return true;
 }
 
-/* A descendant that cannot be traced, or that has just ended, does not spoil the rest. */
-static void targets_add_descendants(struct targets *targets, struct session *session)
+/* A child that cannot be traced, or that has just ended, does not spoil the rest. */
+static void targets_add_children(struct targets *targets, struct session *session, pid_t parent)
 {
-    for (size_t index = 0; index < targets->count; index++) {
-        SCOPED_ARRAY struct pids children = {0};
-        procfs_children(targets->items[index].pid, &children);
-        ARRAY_EACH(child, &children) {
-            struct error refusal;
-            struct thread_status status;
-            if (*child != getppid() && !targets_add(targets, session, *child, &refusal) &&
-                procfs_status(*child, &status) && status.state != 'Z')
-                tracing_warn(&session->tracing, "%s", refusal.message);
-        }
+    SCOPED_ARRAY struct pids children = {0};
+    procfs_children(parent, &children);
+    ARRAY_EACH(child, &children) {
+        struct error refusal;
+        struct thread_status status;
+        if (*child != getppid() && !targets_have(targets, *child) &&
+            !targets_add(targets, session, *child, &refusal) && procfs_status(*child, &status) &&
+            status.state != 'Z' && status.tracer != getpid())
+            tracing_warn(&session->tracing, "%s", refusal.message);
     }
 }
 
@@ -70,6 +69,34 @@ static void session_describe_attach(struct session *session, pid_t pid)
     catalog->run.command.count = 0;
     session->has_wait_status = false;
     session_add_command(session, pid, &catalog->run.command);
+}
+
+static struct task *session_add_seized(struct session *session, struct process *process,
+                                       struct space *space, pid_t tid)
+{
+    char name[THREAD_NAME_SIZE];
+    procfs_name(tid, name);
+    struct recorded_thread *first = space->tasks.count ? space->tasks.items[0]->recorded : NULL;
+    struct thread_birth birth = {first ? ORIGIN_SIBLING : ORIGIN_FIRST, first, .tid = tid,
+                                 .name = name};
+    return session_add_task(session, process, space, birth);
+}
+
+/*
+ * The kernel decides at the start of clone whether to report the new thread, and lists it only at
+ * the end. So one can slip past every search until its creator has stopped.
+ */
+bool session_seize_stragglers(struct session *session, struct space *space)
+{
+    struct process *process = space->tasks.items[0]->process;
+    size_t known_count = space->tasks.count;
+    SCOPED_ARRAY struct pids tids = {0};
+    procfs_threads(process->pid, &tids);
+    ARRAY_EACH(tid, &tids) {
+        if (!map_get(&session->tasks, *tid) && ptrace_seize(*tid))
+            thread_interrupt(&session_add_seized(session, process, space, *tid)->thread);
+    }
+    return space->tasks.count > known_count;
 }
 
 /* Whatever threads were seized become tasks, even on failure, so that leaving lets them go. */
@@ -84,15 +111,8 @@ static bool session_seize(struct session *session, const struct target *target, 
 
     space_reopen(target->space, tids.items[0]);
     struct process *process = session_add_process(session, target->pid);
-    struct recorded_thread *first = NULL;
-    ARRAY_EACH(tid, &tids) {
-        char name[THREAD_NAME_SIZE];
-        procfs_name(*tid, name);
-        struct thread_birth birth = {first ? ORIGIN_SIBLING : ORIGIN_FIRST, first, .tid = *tid,
-                                     .name = name};
-        struct task *task = session_add_task(session, process, target->space, birth);
-        first = first ? first : task->recorded;
-    }
+    ARRAY_EACH(tid, &tids)
+        session_add_seized(session, process, target->space, *tid);
     session_add_space(session, target->space);
     session_hold(session, target->space, HOLD_TO_ATTACH);
     return is_seized;
@@ -116,8 +136,8 @@ bool session_attach(struct session *session, const struct pids *pids, bool takes
     ARRAY_EACH(pid, pids)
         is_fine = is_fine && targets_add(&targets, session, *pid, error);
     size_t named_count = targets.count;
-    if (is_fine && takes_children)
-        targets_add_descendants(&targets, session);
+    for (size_t index = 0; is_fine && takes_children && index < targets.count; index++)
+        targets_add_children(&targets, session, targets.items[index].pid);
     is_fine = is_fine && planner_check(session->tracing.planner, error);
     if (is_fine && named_count)
         session_describe_attach(session, targets.items[0].pid);
@@ -131,6 +151,9 @@ bool session_attach(struct session *session, const struct pids *pids, bool takes
         /* One at a time, so that each stands still only for its own patching. */
         while (is_fine && session_awaits_attach(session) && !session_idle(session, cancel_fd))
             session_turn(session);
+        /* It may have forked while we were planning. */
+        if (is_fine && takes_children)
+            targets_add_children(&targets, session, targets.items[index].pid);
     }
     if (is_fine && session->has_failed)
         *error = session->failure;

@@ -38,10 +38,11 @@ static void task_change_action(struct task *task)
     actions_follow_change(&task->process->actions, &task->thread);
 }
 
+/* A thread that we found waiting in the kernel would have waited meanwhile anyway. */
 static void task_count_standstill(const struct session *session, struct task *task)
 {
     task->resumed_at = session_ticks(session);
-    if (task->recorded)
+    if (task->recorded && !task->was_waiting)
         recorded_thread_stood_still(task->recorded, task->resumed_at - task->stopped_at);
 }
 
@@ -156,6 +157,8 @@ static bool space_learn_actions(struct space *space, struct error *error)
 
 static void space_finish_attach(struct session *session, struct space *space)
 {
+    if (session_seize_stragglers(session, space))
+        return;
     struct error error;
     if (!space_learn_actions(space, &error)) {
         session_fail(session, &error);

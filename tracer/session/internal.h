@@ -28,6 +28,9 @@ void session_serve_exit(struct session *session, struct stop stop);
 /* Detaches from a stopped task whose code and GS base are its own. */
 void session_release_task(struct session *session, struct task *task);
 
+/* attach.c: the space is still; true if it has more threads, which are now being stopped. */
+bool session_seize_stragglers(struct session *session, struct space *space);
+
 /* exec.c */
 void session_serve_exec(struct session *session, struct stop stop);
 

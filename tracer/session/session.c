@@ -120,6 +120,7 @@ static void session_serve_task(struct session *session, struct task *task, struc
 
     bool has_moved = memcmp(&resumed_with, &thread->registers, sizeof resumed_with) != 0;
     thread_restart_system_call(thread);
+    task->was_waiting = thread_will_restart_call(thread) && session->state != SESSION_PAUSED;
     if (task->space->is_hidden)
         space_open_hidden(task->space, thread);
     actions_settle_inherited(&task->process->actions, &task->space->injector, thread);
