@@ -7,6 +7,8 @@ enum {
     /* A trace cannot make a reader's catalog larger than about this. */
     CATALOG_BUDGET = 512 << 20,
     ENTRY_COST = 160,
+    /* Views repeat a name for each call, so a longer one is cut. */
+    LONGEST_STRING = 1 << 16,
     MAX_CHUNKS = 1 << 22,
 };
 
@@ -228,6 +230,7 @@ static struct fields fields_of(struct bytes message)
 static char *string_of(const struct fields *fields, uint32_t tag)
 {
     struct bytes bytes = fields->of[tag].bytes;
+    bytes.size = LESSER(bytes.size, (size_t)LONGEST_STRING);
     char *string = memory_allocate(bytes.size + 1, 1);
     return bytes.size ? memcpy(string, bytes.data, bytes.size) : string;
 }

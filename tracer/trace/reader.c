@@ -36,6 +36,7 @@ struct trace_reader {
     /* Where the index is that has the chunks which the outline leaves out, or 0. */
     uint64_t full_index;
     char *damage;
+    uint64_t damage_offset;
     bool is_corrupt;
     struct event events[BATCH_EVENTS];
 };
@@ -87,6 +88,11 @@ void scoped_trace_reader_close(struct trace_reader **reader)
 static void reader_note_damage(struct trace_reader *reader, enum source_state state,
                                uint64_t offset)
 {
+    /* Skimming and reading each pass over some sections, so either may find the first. */
+    if (reader->damage && reader->damage_offset <= offset)
+        return;
+    reader->damage_offset = offset;
+
     const char *name = reader->name;
     const char *reason = strerror(errno);
     /* In a finished file, a section that runs past the end has a damaged size. */
@@ -200,8 +206,9 @@ static bool reader_load_index(struct trace_reader *reader, struct source *source
     reader->full_index = links.full_index;
     source->position = links.catalog;
     while (source_read_header(source, &header) == SOURCE_GOOD) {
+        /* Its checksum shows that the catalog does end here, and that no kind was damaged. */
         if (!is_metadata(header.kind) || header.kind == SECTION_PROGRESS)
-            return true;
+            return source_read_body(source, &header, NULL) == SOURCE_GOOD;
         if (reader_take_metadata(reader, source, &header) != SOURCE_GOOD)
             break;
     }
