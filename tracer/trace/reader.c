@@ -299,6 +299,11 @@ bool trace_reader_would_wait(const struct trace_reader *reader)
            poll(&(struct pollfd){.fd = reader->source.fd, .events = POLLIN}, 1, 0) <= 0;
 }
 
+bool trace_reader_has_events_at_hand(const struct trace_reader *reader)
+{
+    return decoder_has_more(&reader->decoder);
+}
+
 const char *trace_reader_damage(const struct trace_reader *reader)
 {
     return reader->damage;

@@ -53,6 +53,9 @@ struct batch trace_reader_next(struct trace_reader *reader);
 /* Whether the next call could wait for a pipe: the moment for a live view to flush its output. */
 bool trace_reader_would_wait(const struct trace_reader *reader);
 
+/* Whether the section being read has more events, so that the next call unpacks nothing. */
+bool trace_reader_has_events_at_hand(const struct trace_reader *reader);
+
 /* NULL, or a sentence on where reading stopped early and why. */
 const char *trace_reader_damage(const struct trace_reader *reader);
 /* Whether that was a wrong checksum, bad content or a failed read, and not just an early end. */
