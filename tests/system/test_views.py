@@ -9,6 +9,7 @@ import os
 import pty
 import re
 import subprocess
+from itertools import groupby
 from pathlib import Path
 
 import support
@@ -39,6 +40,13 @@ class ViewTest(support.TestCase):
 
 
 class TreeTest(ViewTest):
+    def test_a_child_that_the_filters_leave_empty_has_no_lines(self) -> None:
+        self.calltap("record", "sh", "-c", f"/bin/true; {shop()} 1 5; /bin/true; exit")
+        self.assertEqual(self.calltap("replay").stdout.count("exec /bin/true"), 2)
+        tree = self.calltap("replay", "-F", "reject").stdout
+        self.assertNotIn("true", tree)
+        self.assertRegex(tree, r"process \d+: .*shop.*\n.* reject\(.*\n.* exited with status 0")
+
     def test_a_call_with_no_callees_takes_one_line(self) -> None:
         self.calltap("record", shop(), 1, 5)
         tree = self.calltap("replay", "-F", "order").stdout
@@ -201,6 +209,19 @@ class ReportTest(ViewTest):
         stderr = self.calltap("report", "--histogram", "prize", status=1).stderr
         self.assertIn("did you mean 'price'?", stderr)
 
+    def test_two_thousand_threads_are_reported_in_bounded_memory(self) -> None:
+        self.calltap("record", "--no-values", support.build("views_crowd.c"))
+        words = ["report", "--by-thread", "--format", "csv"]
+        with open(self.folder / "report", "w+") as report:
+            timed: list[Word] = ["time", "-f", "%M", support.CALLTAP, *words]
+            peak_kb = support.run(*timed, cwd=self.folder, stdout=report).stderr
+            report.seek(0)
+            rows = (row for row in csv.reader(report) if row[0].startswith("task_"))
+            threads = [(tid, len(list(own))) for tid, own in groupby(row[11] for row in rows)]
+        self.assertEqual([count for _, count in threads], [512] * 2000)
+        self.assertEqual(len(set(threads)), 2000)
+        self.assertLess(int(peak_kb), 256 << 10)
+
 
 class GraphTest(ViewTest):
     def test_it_merges_threads_and_can_be_turned_over(self) -> None:
@@ -218,6 +239,25 @@ class GraphTest(ViewTest):
 
 
 class TraceTest(ViewTest):
+    def test_info_stays_short_however_many_modules_are_probed(self) -> None:
+        self.calltap("record", "--no-values", "-m", "*", "objdump", "--version")
+        probed = [each for each in self.json("info")["modules"] if each["functions"]["selected"]]
+        self.assertGreater(len(probed), 4)
+        short = self.calltap("info").stdout
+        self.assertRegex(short, r"by jump +by trap +left out +call sites +module\n +[\d,]+ ")
+        self.assertLess(len(re.findall(r"(?m)^(?!note)", short)), 30)
+        in_full = self.calltap("info", "--verbose").stdout
+        for module in probed:
+            self.assertIn(f"module        {module['path']}\n", in_full)
+
+    def test_info_says_what_a_flight_recording_kept(self) -> None:
+        self.calltap("record", "--last", "1M", shop(), 3_000_000, 2**31 - 1)
+        info, shown = self.json("info"), self.calltap("info").stdout
+        self.assertEqual(info["calls"], sum(row["calls"] for row in self.json("report")))
+        self.assertTrue(0 < info["earlier_ns"] < info["duration_ns"])
+        whole = info["calls"] + info["earlier_calls"]
+        self.assertIn(f"{info['calls']:,}, the last of {whole:,}\nkept          the last", shown)
+
     def test_info_accounts_for_every_function_and_event(self) -> None:
         events = self.record("--no-libcalls", shop(), 3, 100, 2, 5)
         info = self.json("info")

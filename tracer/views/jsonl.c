@@ -5,6 +5,10 @@
 
 #include <sys/wait.h>
 
+enum {
+    BLOCK_BYTES = 64
+};
+
 /* The members that repeat from line to line are formatted once. */
 struct jsonl {
     struct reading *reading;
@@ -19,6 +23,23 @@ struct jsonl {
     struct argument_spans spans;
 };
 
+/* Hot path: copies whole blocks, since a memcpy of a small unknown size is a call and a branch. */
+static inline void text_add_members(struct text *text, const struct text *members)
+{
+    const char *from = members->bytes;
+    size_t length = members->length;
+    char *to = text_reserve(text, length + BLOCK_BYTES);
+    text->length += length;
+    for (size_t at = 0; at < length; at += BLOCK_BYTES)
+        memcpy(to + at, from + at, BLOCK_BYTES);
+}
+
+/* `text_add_members` reads past the end. */
+static void members_pad(struct text *members)
+{
+    memset(text_reserve(members, BLOCK_BYTES), 0, BLOCK_BYTES);
+}
+
 static inline void jsonl_add_thread(struct jsonl *jsonl, const struct event *event)
 {
     struct text *members = &jsonl->thread_members;
@@ -27,8 +48,9 @@ static inline void jsonl_add_thread(struct jsonl *jsonl, const struct event *eve
         jsonl->tid = event->tid;
         members->length = 0;
         text_add_format(members, "\",\"pid\":%d,\"tid\":%d,\"time_ns\":", event->pid, event->tid);
+        members_pad(members);
     }
-    text_add_bytes(jsonl->text, members->bytes, members->length);
+    text_add_members(jsonl->text, members);
     text_add_unsigned(jsonl->text, event->time_ns);
 }
 
@@ -43,6 +65,7 @@ static void jsonl_format_function(struct text *members, const struct label *labe
         text_add_json(members, label->file);
         text_add_format(members, ",\"line\":%u", label->line);
     }
+    members_pad(members);
 }
 
 static inline void jsonl_add_frame(struct jsonl *jsonl, const struct event *event)
@@ -54,7 +77,7 @@ static inline void jsonl_add_frame(struct jsonl *jsonl, const struct event *even
     jsonl_add_thread(jsonl, event);
     text_add(jsonl->text, ",\"depth\":");
     text_add_unsigned(jsonl->text, event->depth);
-    text_add_bytes(jsonl->text, members->bytes, members->length);
+    text_add_members(jsonl->text, members);
     if (UNLIKELY(event->flags & EVENT_ON_COROUTINE)) {
         text_add(jsonl->text, ",\"coroutine\":");
         text_add_unsigned(jsonl->text, event->stack);

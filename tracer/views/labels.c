@@ -47,6 +47,10 @@ static struct label *labels_create(struct labels *labels, const struct label *dr
         label->shown = labels_keep(labels, text_string(&shown));
     }
     label->shown_length = strlen(label->shown);
+    bool is_main = strcmp(label->name, "main") == 0;
+    if (!labels->home_module || (is_main && !labels->has_main))
+        labels->home_module = label->module;
+    labels->has_main |= is_main;
     ARRAY_PUSH(&labels->by_index, label);
     return label;
 }

@@ -32,6 +32,9 @@ struct label {
 struct labels {
     const struct catalog *catalog;
     bool has_full_names;
+    /* The module that goes without saying: that of `main`, or until then of the first label. */
+    const char *home_module;
+    bool has_main;
     ARRAY(const struct label *) by_function, by_index;
     struct map by_identity;
     struct pool pool;

@@ -140,8 +140,8 @@ void phrase_function(struct reading *reading, const struct label *label)
 {
     phrase_name(reading, label);
     output_style(&reading->output, STYLE_FAINT);
-    const struct label *first = reading->labels.by_index.items[0];
-    if (label->kind != TRACED_LIBRARY_CALL && strcmp(label->module, first->module) != 0)
+    if (label->kind != TRACED_LIBRARY_CALL &&
+        strcmp(label->module, reading->labels.home_module) != 0)
         text_add_format(&reading->output.text, "  %s", label->module);
     phrase_place(reading, label, "  ");
     output_style(&reading->output, STYLE_PLAIN);

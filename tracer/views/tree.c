@@ -28,6 +28,8 @@ struct tree {
     struct text tid_column;
     /* By thread index: the line that introduces the thread, until it has been printed. */
     ARRAY(struct text) introductions;
+    /* By pid: the processes that a line has named. */
+    struct map mentioned;
     bool folds;
     struct fold fold;
     /* Of a live tree. */
@@ -141,6 +143,7 @@ static void tree_set_thread(struct tree *tree, const struct event *event)
     else
         text_add_format(column, " [%5d] ", event->tid);
     tree->tid = event->tid;
+    map_put(&tree->mentioned, event->pid, tree);
 }
 
 static void tree_add_remark(struct tree *tree, const struct text *remark)
@@ -197,8 +200,23 @@ static void tree_meet_thread(struct tree *tree, const struct event *event)
 /* The traced program's own exit needs no line: calltap exits with its status. */
 static bool tree_mentions_end(const struct tree *tree, const struct event *end)
 {
-    return end->flags & EVENT_ENDS_PROCESS && tree->tid &&
-           (end->pid != tree->first_pid || WIFSIGNALED((int)end->number));
+    if (!(end->flags & EVENT_ENDS_PROCESS))
+        return false;
+    bool was_mentioned = map_get(&tree->mentioned, end->pid);
+    return tree->tid &&
+           (WIFSIGNALED((int)end->number) || (was_mentioned && end->pid != tree->first_pid));
+}
+
+/* A child whose fork the filters hid gets no line for an exec, unless it goes on to have others. */
+static bool tree_defers_exec(struct tree *tree, const struct event *exec)
+{
+    if (exec->pid == tree->first_pid || map_get(&tree->mentioned, exec->pid))
+        return false;
+    struct text *introduction = TABLE_AT(&tree->introductions, exec->thread);
+    introduction->length = 0;
+    text_add_format(introduction, "process %d: ", exec->pid);
+    text_add_mark(introduction, exec);
+    return true;
 }
 
 static void tree_add_mark(struct tree *tree, const struct event *event)
@@ -206,6 +224,10 @@ static void tree_add_mark(struct tree *tree, const struct event *event)
     fold_settle(&tree->fold);
     tree_begin_line(tree, NULL, event->depth);
     phrase_mark(tree->reading, event);
+    if (event->kind == EVENT_FORK)
+        map_put(&tree->mentioned, event->number, tree);
+    else if (event->kind == EVENT_END)
+        map_remove(&tree->mentioned, event->pid);
     text_add_char(tree->text, '\n');
 }
 
@@ -216,6 +238,8 @@ static inline void tree_take(struct tree *tree, const struct event *event)
         return;
     }
     if (UNLIKELY(event->kind == EVENT_END) && !tree_mentions_end(tree, event))
+        return;
+    if (UNLIKELY(event->kind == EVENT_EXEC) && tree_defers_exec(tree, event))
         return;
     if (UNLIKELY(event->tid != tree->tid || event->stack != tree->stack))
         tree_switch(tree, event);
@@ -277,6 +301,7 @@ static void tree_deinit(struct tree *tree)
     fold_deinit(&tree->fold);
     held_events_deinit(&tree->carried);
     free(tree->tid_column.bytes);
+    map_deinit(&tree->mentioned);
     ARRAY_EACH(introduction, &tree->introductions)
         free(introduction->bytes);
     ARRAY_FREE(&tree->introductions);

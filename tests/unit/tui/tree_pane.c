@@ -176,9 +176,11 @@ TEST(filters_give_what_they_give_in_one_pass)
 {
     const char *some[] = {"a*"}, *others[] = {"b*"}, *rare[] = {"rare*"};
     uint64_t tid[] = {2};
-    expect_same_calls(&(struct filter_options){.only = {some, 1}, .hidden = {others, 1}}, 0);
-    expect_same_calls(&(struct filter_options){.depth = 2, .tids = {tid, 1}}, 0);
-    expect_same_calls(&(struct filter_options){.targets = {rare, 1}}, 0);
+    expect_same_calls(&(struct filter_options){.only = {.items = some, .count = 1},
+                                               .hidden = {.items = others, .count = 1}},
+                      0);
+    expect_same_calls(&(struct filter_options){.depth = 2, .tids = {.items = tid, .count = 1}}, 0);
+    expect_same_calls(&(struct filter_options){.targets = {.items = rare, .count = 1}}, 0);
     expect_same_calls(&(struct filter_options){.least_ns = 2000}, 0);
     expect_same_calls(&(struct filter_options){.tail = 1000}, 0);
 }
