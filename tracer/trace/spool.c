@@ -1,5 +1,7 @@
 #include "tracer/trace/spool.h"
 
+#include "base/monotonic.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -113,6 +115,17 @@ static void spool_wait_for_length(struct spool *spool, size_t length)
     pthread_mutex_lock(&spool->lock);
     while (spool_length(spool) > length)
         pthread_cond_wait(&spool->changed, &spool->lock);
+    pthread_mutex_unlock(&spool->lock);
+}
+
+void spool_wait_briefly(struct spool *spool)
+{
+    uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND / 100;
+    struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
+                                (long)(deadline_ns % NS_PER_SECOND)};
+    pthread_mutex_lock(&spool->lock);
+    if (spool_length(spool) == SPOOL_BLOCKS)
+        pthread_cond_clockwait(&spool->changed, &spool->lock, CLOCK_MONOTONIC, &deadline);
     pthread_mutex_unlock(&spool->lock);
 }
 

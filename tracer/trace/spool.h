@@ -39,4 +39,6 @@ size_t spool_length(const struct spool *spool);
 /* Once it is true, the store's error may be read. */
 bool spool_has_failed(const struct spool *spool);
 
+/* Waits for room, but for no more than a hundredth of a second. */
+void spool_wait_briefly(struct spool *spool);
 void spool_wait_until_empty(struct spool *spool);

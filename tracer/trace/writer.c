@@ -130,6 +130,19 @@ static size_t writer_block_limit(const struct trace_writer *writer)
     return LESSER(writer->block_size, SMALLEST_BLOCK_SIZE + writer->submitted_size / 2);
 }
 
+/* A reader that has stalled must not keep the tracer from letting its program go. */
+static bool writer_await_room(struct trace_writer *writer)
+{
+    const struct trace_writer_options *options = &writer->options;
+    while (options->must_hurry && spool_length(writer->spool) == SPOOL_BLOCKS &&
+           encoder_size(writer->encoder) < SKIPPING_BLOCK_SIZE) {
+        if (options->must_hurry(options->context))
+            return false;
+        spool_wait_briefly(writer->spool);
+    }
+    return true;
+}
+
 static void writer_take(struct sink *sink, struct batch batch)
 {
     struct trace_writer *writer = (struct trace_writer *)sink;
@@ -139,7 +152,8 @@ static void writer_take(struct sink *sink, struct batch batch)
 
         writer_resume_if_drained(writer);
         (writer->is_skipping ? encoder_skip : encoder_add)(writer->encoder, slice);
-        if (encoder_size(writer->encoder) >= writer_block_limit(writer)) {
+        if (encoder_size(writer->encoder) >= writer_block_limit(writer) &&
+            writer_await_room(writer)) {
             writer_submit(writer);
             writer->is_skipping =
                 writer->options.drops_when_full && spool_length(writer->spool) == SPOOL_BLOCKS;

@@ -32,6 +32,9 @@ struct trace_writer_options {
     uint64_t keep_bytes;
     /* When the output falls behind, leave calls out and mark the gap, rather than wait. */
     bool drops_when_full;
+    /* If set, it is asked during such a wait; on true the events pile up in memory instead. */
+    bool (*must_hurry)(void *context);
+    void *context;
 };
 
 /* May start a thread, so create it after any fork. The catalog must outlive it. */
