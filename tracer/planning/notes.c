@@ -221,8 +221,3 @@ void planner_warn_empty(struct planner *planner, struct sentences *warnings)
     if (reason)
         ARRAY_PUSH(warnings, reason);
 }
-
-char *planner_explain_empty(struct planner *planner)
-{
-    return explain_empty(planner) ?: string_copy("no function matched -P");
-}

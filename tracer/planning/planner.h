@@ -83,7 +83,5 @@ void planner_take_notes(struct planner *planner, struct sentences *notes);
 /* For the end: appends a warning for each pattern that never matched, with the nearest names. */
 void planner_warn_unmatched(struct planner *planner, struct sentences *warnings);
 
-/* Why a trace that has no calls has none, and the way out. To be freed. */
-char *planner_explain_empty(struct planner *planner);
 /* Appends why a trace has no calls, and the way out, unless an unmatched pattern is all of it. */
 void planner_warn_empty(struct planner *planner, struct sentences *warnings);

@@ -239,6 +239,6 @@ void session_warn_at_end(struct session *session, bool has_calls)
     planner_warn_unmatched(tracing->planner, &warnings);
     captures_warn_of_unused(session->captures);
     if (!has_calls)
-        ARRAY_PUSH(&warnings, planner_explain_empty(tracing->planner));
+        planner_warn_empty(tracing->planner, &warnings);
     tracing_warn_all(tracing, &warnings);
 }
