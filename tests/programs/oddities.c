@@ -102,6 +102,19 @@ static int blocks_faults(void)
     return !sigismember(&seen, SIGSEGV) || work(1) != SIGSEGV + 1;
 }
 
+static int keeps_fault_pending(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    signal(SIGSEGV, count_signal);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    raise(SIGSEGV);
+    first_letter(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    int before = work(1);
+    sigprocmask(SIG_UNBLOCK, &all, NULL);
+    return before != 1 || total != 1 + SIGSEGV;
+}
+
 static int keeps_trap_pending(void)
 {
     sigset_t all;
@@ -300,6 +313,7 @@ int main(int count, char **words)
         {"many_threads", many_threads},
         {"ignores_traps", ignores_traps},
         {"blocks_faults", blocks_faults},
+        {"keeps_fault_pending", keeps_fault_pending},
         {"keeps_trap_pending", keeps_trap_pending},
         {"jumps_out_of_faults", jumps_out_of_faults},
         {"skips_faults", skips_faults},

@@ -38,6 +38,9 @@ class Transparency(ProcessTestCase):
     def test_a_pending_sigtrap_is_not_swallowed_by_our_own(self) -> None:
         self.assert_works(oddities(), "keeps_trap_pending")
 
+    def test_a_pending_sigsegv_is_not_swallowed_by_a_bad_string(self) -> None:
+        self.assert_works(oddities(), "keeps_fault_pending")
+
     def test_a_handler_may_jump_out_of_a_fault(self) -> None:
         self.assert_works(oddities(), "jumps_out_of_faults")
 

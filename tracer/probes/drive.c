@@ -216,6 +216,12 @@ static bool may_hide_trap(const struct task *task, const siginfo_t *signal, bool
            (ptrace_get_signal_mask(task->thread.tid, &mask) && (mask & signal_bit(SIGILL)));
 }
 
+/* If it has hidden none, repairing and sending it again changes nothing. */
+static bool may_hide_fault(const siginfo_t *signal)
+{
+    return (signal->si_signo == SIGSEGV || signal->si_signo == SIGBUS) && signal->si_code < SI_USER;
+}
+
 /*
  * A program that we launched may yet give itself a seccomp filter that forbids futex, unless it has
  * threads. One that was running has its filters already, and most needs to outlive us.
@@ -263,7 +269,7 @@ enum claim task_claim_signal(struct task *task, const siginfo_t *signal, bool ha
         task_advance(task, REACH_NEXT_INSTRUCTION);
     if (is_fault || (is_int3 && has_asked))
         return CLAIM_OURS;
-    return may_be_merged && has_asked ? CLAIM_MERGED : CLAIM_NONE;
+    return (may_be_merged && has_asked) || may_hide_fault(signal) ? CLAIM_MERGED : CLAIM_NONE;
 }
 
 /* True if that has taken it to the original code. */

@@ -14,7 +14,7 @@ enum claim {
     CLAIM_NONE,
     /* A probe raised it. */
     CLAIM_OURS,
-    /* Our int3 raised it, and the kernel merged it with a SIGTRAP that was sent to the thread. */
+    /* A probe raised it, and the kernel merged it with the same signal, sent to the thread. */
     CLAIM_MERGED,
 };
 
