@@ -70,7 +70,7 @@ class Figure:
 
     name: str
     amount: float
-    run: Run
+    run: Run | None = None
 
 
 def show(amount: float, unit: str) -> str:
@@ -88,7 +88,9 @@ def side_by_side(what: str, ours: Figure, other: Figure, unit: str) -> Line:
         what,
         show(ours.amount, unit),
         f"{show(other.amount, unit)}, {other.name}",
-        memory=f"{ours.run.peak_mb:.0f} / {other.run.peak_mb:.0f}",
+        memory=f"{ours.run.peak_mb:.0f} / {other.run.peak_mb:.0f}"
+        if ours.run and other.run
+        else "",
     )
 
 

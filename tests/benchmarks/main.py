@@ -14,15 +14,17 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
+import attaching
 import reading
 import recording
 import scale
 from bench import Bench, Failure, Line, PeerFailure
 
-USUAL_ROWS = recording.ROWS | reading.ROWS | scale.ROWS
+USUAL_ROWS = recording.ROWS | attaching.ROWS | reading.ROWS | scale.ROWS
 ROWS = USUAL_ROWS | recording.HELD_OUT_ROWS
 COLUMNS = ("row", "what", "calltap", "against", "result", "goal", "", "peak MB")
 
@@ -81,10 +83,12 @@ def main() -> int:
     print(describe_machine() + ("; quick, so start-up weighs more" if is_quick else "") + "\n")
     print_cells(*COLUMNS)
     print_cells(*["---"] * len(COLUMNS))
+    started = time.monotonic()
     verdicts = sum((run_row(name, is_quick) for name in names), Counter[str]())
     print(
         f"\n{verdicts['met']} goals met, {verdicts['missed']} missed; "
-        f"{verdicts['failed']} rows failed, {verdicts['no peer']} had no working peer"
+        f"{verdicts['failed']} rows failed, {verdicts['no peer']} had no working peer; "
+        f"it took {(time.monotonic() - started) / 60:.1f} minutes"
     )
     return 1 if verdicts["failed"] else 0
 

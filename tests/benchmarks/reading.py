@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import statistics
 from functools import partial
 from typing import Iterator
 
+import page
 from bench import NOISE, Bench, Failure, Figure, Job, Line, Row, Run, stays_within
 from support import CALLTAP, Word
 from tracers import calltap, uftrace
-from workloads import fib, fib_size
+from workloads import fib, fib_size, threads
 
 
 def reader(words: str, peer_words: str, bench: Bench) -> Iterator[Line]:
@@ -39,17 +41,26 @@ def live_tree(bench: Bench) -> Iterator[Line]:
 
 
 def seeking(bench: Bench) -> Iterator[Line]:
-    """fib(N + 10) makes 123 times the calls."""
-    n = fib_size(bench, 27)
-    large, small = bench.folder / "large", bench.folder / "small"
-    bench.measure(calltap(large, fib(n + 10)), calltap(small, fib(n)), rounds=1)
+    """How full the last chunk is decides a single time, so each side is the mean of five traces."""
+    sizes = [bench.size(calls) for calls in range(200_000, 300_000, 20_000)]
+    large, small = (
+        {bench.folder / f"{factor}-{size}": threads(1, factor * size) for size in sizes}
+        for factor in (100, 1)
+    )
+    traces = large | small
+    bench.measure(*(calltap(trace, workload) for trace, workload in traces.items()), rounds=1)
+
+    def mean(name: str, runs: list[Run]) -> Figure:
+        return Figure(name, statistics.mean(run.seconds for run in runs), runs[0])
+
+    calls = sizes[len(sizes) // 2]
     for words in "replay --tail 20", "info":
-        jobs = (Job([CALLTAP, *words.split(), trace]) for trace in (large, small))
-        on_large, on_small = bench.measure(*jobs, rounds=21)
+        jobs = (Job([CALLTAP, *words.split(), trace]) for trace in traces)
+        runs = bench.measure(*jobs, rounds=21)
         yield stays_within(
-            f"`{words}`, {fib(n + 10).known_calls['fib']:,} calls",
-            Figure("", on_large.seconds, on_large),
-            Figure(f"{fib(n).known_calls['fib']:,} calls", on_small.seconds, on_small),
+            f"`{words}`, {100 * calls:,} calls",
+            mean("", runs[:len(large)]),
+            mean(f"{calls:,} calls", runs[len(large):]),
             NOISE,
         )
 
@@ -62,5 +73,6 @@ ROWS: dict[str, Row] = {
         f"export-{name}": partial(reader, f"export --format {name}", "uftrace dump --chrome")
         for name in ("jsonl", "chrome", "perfetto", "folded", "html")
     },
+    "open-html": page.opening,
     "seek": seeking,
 }

@@ -56,7 +56,7 @@ def fib_with_values(bench: Bench) -> Iterator[Line]:
 
 
 def trap_engine(bench: Bench) -> Iterator[Line]:
-    n = fib_size(bench, 20)
+    n = fib_size(bench, 18)
     ours, peer = fib_overhead(
         bench, ("", calltap_with("--engine", "trap"), n), ("ltrace -x", tracers.ltrace, n)
     )
@@ -73,7 +73,10 @@ def other_peer(name: str, peer: Tracer, n: int, bench: Bench) -> Iterator[Line]:
 def whole_run(name: str, make: Callable[[Bench], Workload], bench: Bench) -> Iterator[Line]:
     workload, trace, peer_trace = make(bench), bench.folder / "trace", bench.folder / "uftrace"
     alone, ours, peer = bench.measure(
-        native(workload), calltap(trace, workload), uftrace(bench, peer_trace, workload, "-a")
+        native(workload),
+        calltap(trace, workload),
+        uftrace(bench, peer_trace, workload, "-a"),
+        rounds=3,
     )
     info, peer_calls = calltap_json("info", trace), uftrace_calls(peer_trace)
     peer_name = f"uftrace -a, {peer_calls:,} calls"
@@ -173,8 +176,8 @@ ROWS: dict[str, Row] = {
     "rust": partial(whole_run, "Rust", workloads.rust),
     "threads": busy_threads,
     "trap": trap_engine,
-    "gdb": partial(other_peer, "gdb, counting entries", tracers.gdb, 20),
-    "bpftrace": partial(other_peer, "bpftrace, counting", tracers.bpftrace, 28),
+    "gdb": partial(other_peer, "gdb, counting entries", tracers.gdb, 19),
+    "bpftrace": partial(other_peer, "bpftrace, counting", tracers.bpftrace, 26),
     "start-trivial": partial(start_up, "a trivial program", workloads.trivial),
     "start-cpython": partial(
         start_up, "CPython `-c pass`", partial(workloads.installed, workloads.PYTHON, "-c", "pass")

@@ -42,7 +42,7 @@ def recording(
 def many_calls(bench: Bench) -> Iterator[Line]:
     full = 1_000_000_000
     yield from recording("calls", lambda _, calls: workloads.threads(1, calls), full, 1, bench)
-    for words in "report", "replay", "export --format jsonl":
+    for words in "report", "replay":
         jobs = (
             Job([CALLTAP, *words.split(), bench.folder / trace], stdout=Path(os.devnull))
             for trace in ("large", "small")
