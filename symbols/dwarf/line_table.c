@@ -211,6 +211,8 @@ static bool run_extended(struct cursor *program, struct line_row *row)
     uint64_t opcode = cursor_unsigned(&operands, 1);
     if (opcode == DW_LNE_set_address)
         row->file_address = cursor_unsigned(&operands, LESSER(operands.left, 8));
+    if (opcode == DW_LNE_set_discriminator && cursor_leb128(&operands, false))
+        row->has_discriminator = true;
     row->is_end = opcode == DW_LNE_end_sequence;
     return row->is_end;
 }
@@ -262,8 +264,15 @@ static void run_sequence(const struct line_table *table, struct cursor *program,
                          struct row_list *rows)
 {
     struct line_row row = {.file = 1, .line = 1, .is_statement = table->starts_as_statement};
-    while (program->left && !row.is_end) {
+    for (bool is_in_blocks = false; program->left && !row.is_end;) {
         if (!run_opcode(table, program, &row))
+            continue;
+        /* As in gdb, the basic blocks of one line are one row, so that a step passes them all. */
+        bool is_same_line =
+            rows->count && row.line == ARRAY_LAST(rows).line && row.file == ARRAY_LAST(rows).file;
+        is_in_blocks = row.has_discriminator || (is_in_blocks && is_same_line);
+        row.has_discriminator = false;
+        if (is_in_blocks && is_same_line && !row.is_end && !row.is_prologue_end)
             continue;
         if (rows->count && row.file_address < ARRAY_LAST(rows).file_address)
             row.file_address = ARRAY_LAST(rows).file_address;

@@ -12,7 +12,7 @@
 struct line_row {
     uint64_t file_address;
     uint32_t file, line;
-    bool is_statement, is_prologue_end;
+    bool is_statement, is_prologue_end, has_discriminator;
     bool is_end; /* of a sequence: it only marks where the row before it stops */
 };
 
