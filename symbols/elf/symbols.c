@@ -18,9 +18,24 @@ static struct symbol_table full_table(const struct elf_file *file)
     const struct elf_section *section = elf_file_section_of_type(file, SHT_SYMTAB);
     if (!section || section->header.sh_link >= file->sections.count)
         return (struct symbol_table){0};
-    return symbol_table_from(
-        elf_section_bytes(file, section),
-        elf_section_bytes(file, &file->sections.items[section->header.sh_link]));
+    struct bytes names = elf_section_bytes(file, &file->sections.items[section->header.sh_link]);
+    return names.size ? symbol_table_from(elf_section_bytes(file, section), names)
+                      : (struct symbol_table){0};
+}
+
+static size_t count_functions(const struct symbol_table *table)
+{
+    size_t count = 0;
+    ARRAY_EACH(entry, table)
+        count += ELF64_ST_TYPE(entry->st_info) == STT_FUNC && entry->st_shndx != SHN_UNDEF;
+    return count;
+}
+
+/* A debug file may be damaged unnoticed, so its table must have something to add. */
+static bool adds_functions(const struct symbol_table *separate, const struct symbol_table *own)
+{
+    return separate->count > own->count &&
+           (!own->count || count_functions(separate) > count_functions(own));
 }
 
 struct symbol_tables module_symbol_tables(struct module *module, enum function_source source)
@@ -32,7 +47,7 @@ struct symbol_tables module_symbol_tables(struct module *module, enum function_s
                             mini = full_table(&module->mini_debug_file);
         if (mini.count > fullest.count)
             return (struct symbol_tables){{mini, module->dynamic.symbols}, 2};
-        if (separate.count > fullest.count)
+        if (adds_functions(&separate, &fullest))
             fullest = separate;
     }
     /* A .symtab has all that .dynsym has, unless `strip` was told to keep only a few. */
