@@ -153,18 +153,22 @@ static void note_section(struct dwarf_file *dwarf, const char *name, struct byte
         dwarf->strings = bytes;
 }
 
-/* libdw takes a section's contents from its Elf_Data, which libelf lets its user replace. */
+/*
+ * libdw takes a section's contents from its Elf_Data, which libelf lets its user replace. Some
+ * releases ask for the converted data (0.188) and some for the raw (0.194).
+ */
 static bool install(struct dwarf_file *dwarf, const struct elf_file *file,
                     const struct inflation *job)
 {
     const struct elf_section *section = &file->sections.items[job->section_index];
     Elf_Scn *handle = elf_getscn(file->elf, job->section_index);
     Elf_Data *data = job->is_done ? elf_getdata(handle, NULL) : NULL;
-    if (!data)
+    Elf_Data *raw = data ? elf_rawdata(handle, NULL) : NULL;
+    if (!raw)
         return false;
-    data->d_buf = job->output;
-    data->d_size = job->size;
-    data->d_type = ELF_T_BYTE;
+    data->d_buf = raw->d_buf = job->output;
+    data->d_size = raw->d_size = job->size;
+    data->d_type = raw->d_type = ELF_T_BYTE;
     note_section(dwarf, section->name, (struct bytes){job->output, job->size});
 
     Elf64_Shdr header = section->header;
