@@ -193,6 +193,10 @@ static char *explain_nothing_selected(const struct planner *planner)
     if (stripped)
         return string_format("%s has neither symbols nor unwind tables to find its functions by",
                              name);
+    ARRAY_EACH(record, &planner->records)
+        if ((*record)->was_executable)
+            return string_format("no function that can be probed was found in %s",
+                                 module_facts((*record)->module)->name);
     return string_copy("the program ended before its code was loaded");
 }
 
