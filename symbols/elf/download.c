@@ -28,9 +28,10 @@ static int show_progress(debuginfod_client *client, long done, long total)
 
 static int fetch(void *library, const struct module *module, struct bytes build_id, char **path)
 {
+    /* elfutils can be built with a stand-in for this library, which fails with ENOSYS. */
     debuginfod_client *client = LIBRARY_FUNCTION(library, debuginfod_begin)();
     if (!client)
-        return -ENOMEM;
+        return errno == ENOSYS ? -ENOSYS : -ENOMEM;
 
     SCOPED_FREE char *label =
         string_format("downloading debug information for %s", module->facts.name);
