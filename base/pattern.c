@@ -155,12 +155,3 @@ void patterns_deinit(struct patterns *patterns)
         pattern_deinit(pattern);
     ARRAY_FREE(patterns);
 }
-
-bool patterns_match(const struct patterns *patterns, const char *name, const char *linkage_name,
-                    const char *module)
-{
-    ARRAY_EACH(pattern, patterns)
-        if (pattern_matches(pattern, name, linkage_name, module))
-            return true;
-    return false;
-}

@@ -52,7 +52,3 @@ bool module_glob_matches(const char *glob, const char *module);
 MUST_CHECK bool patterns_add(struct patterns *patterns, const struct strings *texts,
                              struct error *error);
 void patterns_deinit(struct patterns *patterns);
-
-/* Whether any of them matches. */
-bool patterns_match(const struct patterns *patterns, const char *name, const char *linkage_name,
-                    const char *module);

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/pool.h"
+#include "base/prefix.h"
 #include "symbols/elf/dynamic.h"
 #include "symbols/elf/file.h"
 #include "symbols/functions.h"
@@ -70,11 +71,6 @@ PRINTF_LIKE(2) void module_add_problem(struct module *module, const char *format
 static inline bool span_holds(struct span span, uint64_t file_address)
 {
     return file_address >= span.start && file_address < span.end;
-}
-
-static inline bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* The executable section that holds an address; empty if there is none. */

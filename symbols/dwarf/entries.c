@@ -88,7 +88,8 @@ Dwarf_Die die_origin(Dwarf_Die *die)
     return last;
 }
 
-Dwarf_Die die_declaration(Dwarf_Die *die)
+/* Through abstract origins and specifications: the entry that stands in its namespace or class. */
+static Dwarf_Die die_declaration(Dwarf_Die *die)
 {
     Dwarf_Die origin = die_origin(die);
     Dwarf_Die declaration = die_reference(&origin, DW_AT_specification);

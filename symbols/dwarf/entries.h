@@ -46,8 +46,6 @@ void die_walk(Dwarf_Die *parent, die_visitor *visit, void *context);
 
 /* The end of the chain of abstract origins, which may be the entry itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);
-/* The same through specifications too: the entry that stands in its namespace or class. */
-Dwarf_Die die_declaration(Dwarf_Die *die);
 
 /* These return NULL if there is none. */
 const char *die_string(Dwarf_Die *die, unsigned attribute);

@@ -115,7 +115,7 @@ static struct location read_constant(struct module *module, Dwarf_Attribute *att
     return pieces_finish(&pieces, type->size, &module->pool);
 }
 
-struct located die_locate(const struct site *site, Dwarf_Die *die, const struct type *type)
+static struct located die_locate(const struct site *site, Dwarf_Die *die, const struct type *type)
 {
     Dwarf_Attribute attribute;
     if (dwarf_attr(die, DW_AT_location, &attribute))

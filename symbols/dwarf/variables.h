@@ -9,10 +9,7 @@ struct located {
     bool needs_prologue; /* as in `struct compiled` */
 };
 
-/* By its DW_AT_location or DW_AT_const_value. */
-struct located die_locate(const struct site *site, Dwarf_Die *die, const struct type *type);
-
-/* The same, with its name and type. */
+/* Its name and type, and where its DW_AT_location or DW_AT_const_value puts it. */
 struct variable die_variable(const struct site *site, Dwarf_Die *die, enum language language,
                              struct located *located);
 

@@ -1,5 +1,6 @@
 #include "tracer/listing/dependencies.h"
 
+#include "base/prefix.h"
 #include "base/text.h"
 #include "tracer/listing/loader_cache.h"
 
@@ -42,7 +43,7 @@ static void add_expanded(struct text *text, const char *folder, const struct mod
 {
     static const char *const spellings[] = {"$ORIGIN", "${ORIGIN}"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (strncmp(folder, spellings[i], strlen(spellings[i])) == 0) {
+        if (starts_with(folder, spellings[i])) {
             const struct module_facts *facts = module_facts(owner);
             text_add_bytes(text, facts->path, strlen(facts->path) - strlen(facts->name));
             folder += strlen(spellings[i]);
@@ -94,7 +95,7 @@ static void add_module(struct search *search, struct module *module)
 static bool is_loader_name(const struct search *search, const char *name)
 {
     const char *soname = search->loader ? module_facts(search->loader)->soname : NULL;
-    return search->loader && (strcmp(name, "libc.so") == 0 || strncmp(name, "libc.musl", 9) == 0 ||
+    return search->loader && (strcmp(name, "libc.so") == 0 || starts_with(name, "libc.musl") ||
                               (soname && strcmp(name, soname) == 0));
 }
 

@@ -1,5 +1,6 @@
 #include "tracer/planning/choice.h"
 
+#include "base/prefix.h"
 #include "symbols/names.h"
 #include "symbols/symbols.h"
 #include "tracer/planning/ifunc.h"
@@ -56,7 +57,7 @@ static enum interest interest_of(const struct chooser *chooser, const struct rul
                    ? INTEREST_IN_FILE
                    : INTEREST_IN_DEBUG;
     const char *name = module_facts(chooser->module)->name;
-    bool is_own_offset = names_an_offset(rule) && strncmp(pattern->name, name, strlen(name)) == 0;
+    bool is_own_offset = names_an_offset(rule) && starts_with(pattern->name, name);
     return pattern->module || is_own_offset ? INTEREST_IN_DEBUG : INTEREST_NONE;
 }
 

@@ -1,6 +1,7 @@
 #include "tracer/planning/ownership.h"
 
 #include "base/pattern.h"
+#include "base/prefix.h"
 
 static const char *const system_folders[] = {
     "/lib/",           "/lib64/",           "/usr/lib/",   "/usr/lib64/", "/usr/libexec/",
@@ -59,7 +60,7 @@ bool module_is_system_library(const struct module *module)
 {
     const char *path = module_facts(module)->path;
     for (size_t i = 0; i < COUNT_OF(system_folders); i++)
-        if (strncmp(path, system_folders[i], strlen(system_folders[i])) == 0)
+        if (starts_with(path, system_folders[i]))
             return true;
     for (size_t i = 0; i < COUNT_OF(sanitizer_libraries); i++)
         if (module_glob_matches(sanitizer_libraries[i], public_name(module)))

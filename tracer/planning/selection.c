@@ -73,11 +73,6 @@ void selection_destroy(struct selection *selection)
     free(selection);
 }
 
-struct module *selection_module(const struct selection *selection)
-{
-    return selection->record->module;
-}
-
 bool selection_is_empty(const struct selection *selection)
 {
     return !selection->probes.count;

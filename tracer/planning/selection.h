@@ -30,8 +30,6 @@ enum stop_reason {
     STOP_FIRST_FREE = 0x100,
 };
 
-struct module *selection_module(const struct selection *selection);
-
 /* No probe and no hook, as for most system libraries. Extra probes can still be planned. */
 bool selection_is_empty(const struct selection *selection);
 
