@@ -147,11 +147,11 @@ static inline uint64_t bytes_to_word(struct bytes bytes)
     return word;
 }
 
-/* Of 1 to 8 bytes. */
+/* Of 1 to 8 bytes. A size may come from a description, so a larger one gives 0. */
 HOT uint64_t cursor_number(struct cursor *cursor, size_t size)
 {
     uint64_t number = 0;
-    if (LIKELY(size <= cursor_left(cursor)))
+    if (LIKELY(size <= sizeof number && size <= cursor_left(cursor)))
         memcpy(&number, cursor->at, size);
     cursor_take(cursor, size);
     return number;
