@@ -101,7 +101,7 @@ TEST(a_selection_outlasts_the_loading_of_a_library_but_not_the_loss_of_its_own)
 {
     SCOPED_FIXTURE struct fixture fixture = {0};
     fixture_init(&fixture);
-    struct selection *selection = select_after(&fixture, PATTERN_PROBE, "realpat?");
+    struct selection *selection = select_after(&fixture, PATTERN_PROBE, "gnu_get_libc_versio?");
     assert_true(selection_has_calls(selection));
 
     struct program *program = &fixture.program;

@@ -10,6 +10,11 @@
 #include <ucontext.h>
 
 #define KEEP __attribute__((noinline))
+#ifdef __clang__
+#define UNINSTRUMENTED __attribute__((no_sanitize("address", "undefined", "coverage")))
+#else
+#define UNINSTRUMENTED __attribute__((no_sanitize("address", "undefined")))
+#endif
 
 enum mood {
     GLOOMY = -2,
@@ -87,7 +92,8 @@ static const struct variable *variable_named(struct variables variables, const c
     abort();
 }
 
-KEEP unsigned own_leaf(unsigned number)
+/* A sanitizer would put code of its own after the prologue, on the opening line. */
+KEEP UNINSTRUMENTED unsigned own_leaf(unsigned number)
 {
     return own_slot + number + __LINE__;
 }
