@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 QUICK_RUNS = {
     "trace": 5000,
+    "values": 50000,
     "elf": 1000,
     "code": 3000,
     "expression": 5000,

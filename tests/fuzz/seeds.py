@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from support import CALLTAP, PROGRAMS, ROOT, build, run
+from trace_bytes import DEFINITIONS, fields, sections
 
 CASES = ROOT / "tests" / "cases"
 CLASSES = "symbols/classes.cpp", "g++ -O2 -g -w -std=gnu++17"
@@ -31,6 +32,15 @@ def traces() -> Iterator[bytes]:
         for arguments in recordings:
             run(CALLTAP, "record", *arguments, cwd=folder, status=None)
             yield Path(folder, "calltap.data").read_bytes()
+
+
+def descriptions() -> Iterator[bytes]:
+    """Those of the traces' functions, each with a payload of small numbers and short strings."""
+    for trace in traces():
+        bodies = (body for kind, _, body in sections(trace) if kind == DEFINITIONS)
+        for function in (found for body in bodies for found in fields(body, 3)):
+            for description in fields(function, 8):
+                yield len(description).to_bytes(2, "little") + description + b"\2\0ab" * 16
 
 
 def elf_files() -> Iterator[bytes]:
@@ -88,6 +98,7 @@ def patterns() -> Iterator[bytes]:
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "trace": traces,
+    "values": descriptions,
     "elf": elf_files,
     "code": code,
     "expression": expressions,

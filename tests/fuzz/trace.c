@@ -25,6 +25,10 @@ static const char *const COMMANDS[] = {
     "info --format json FILE",
     "diff --values FILE FILE",
     "export --format jsonl --src FILE",
+    "export --format perfetto FILE",
+    "export --format chrome FILE",
+    "export --format folded FILE",
+    "export --format html FILE",
 };
 
 enum {
