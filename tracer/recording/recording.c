@@ -7,6 +7,7 @@
 #include "tracer/trace/writer.h"
 #include "tracer/triggers/triggers.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 struct recording {
@@ -50,6 +51,15 @@ static enum on_full plan_on_full(const struct recording_plan *plan)
     return drops ? ON_FULL_DROP : ON_FULL_WAIT;
 }
 
+/* Whether the event loop has something more pressing to do than to wait for the output. */
+static bool recording_must_hurry(void *context)
+{
+    const struct recording *recording = context;
+    return recording->session->state == SESSION_LEAVING ||
+           (recording->deadline_ns && monotonic_ns() >= recording->deadline_ns) ||
+           poll(&(struct pollfd){recording->holder->request_fd, POLLIN, 0}, 1, 0) > 0;
+}
+
 static bool recording_open_writer(struct recording *recording, struct error *error)
 {
     const struct recording_plan *plan = recording->plan;
@@ -62,6 +72,8 @@ static bool recording_open_writer(struct recording *recording, struct error *err
         .name = plan->path ? plan->path : "the live tree",
         .keep_bytes = plan->triggers->last_bytes,
         .drops_when_full = plan_on_full(plan) == ON_FULL_DROP,
+        .must_hurry = recording_must_hurry,
+        .context = recording,
     };
     recording->writer = trace_writer_create(&recording->catalog, &options);
     return true;
