@@ -102,9 +102,13 @@ class Recording(TestCase):
         expected = "".join(f"seen_{i}(x = 1) = {i + 1}\n" for i in range(count))
         self.assertEqual(call_tree(events, values=True), expected)
 
+    def test_a_pattern_that_matches_nothing_gets_one_message(self) -> None:
+        for command in ("record", "list"):
+            said = self.calltap(command, "-P", "nothing_like_it", shop()).stderr
+            self.assertEqual(said, "calltap: pattern 'nothing_like_it' matched no function\n")
+
     def test_an_empty_trace_comes_with_its_reason(self) -> None:
         for options, reason in [
-            (["-P", "nothing_like_it"], "'nothing_like_it' matched no function"),
             (["-U", "*"], "-U left no function"),
             (["-P", "mkdir"], "was not called"),
         ]:
