@@ -97,6 +97,7 @@ void browser_show(struct browser *browser, enum view view)
         browser->view = view;
 }
 
+/* Gives an array that was copied by assignment items of its own. */
 #define ARRAY_OWN(array)                                                                           \
     ({                                                                                             \
         __typeof__(*(array)) shared = *(array);                                                    \

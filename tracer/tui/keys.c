@@ -6,7 +6,7 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-/* Each key has a variant: a direction, or one of these. */
+/* Keys that share an action differ by a variant: a direction, or one of these. */
 enum {
     NEXT_VIEW = VIEW_COUNT,
     PREVIOUS_VIEW
@@ -125,10 +125,11 @@ static void go_to_call(struct browser *browser, int wants_slowest)
 
 static void toggle_fold(struct browser *browser, int unused)
 {
+    (void)unused;
     struct pane *pane = browser_pane(browser);
     struct line line;
     if (browser->view == VIEW_REPORT)
-        go_to_call(browser, unused);
+        go_to_call(browser, false);
     else if (pane_inspect_cursor(pane, &line) && line.has_callees)
         folds_set(&pane->folds, line.key, line.depth, !pane_is_folded(pane, &line));
 }
@@ -162,9 +163,9 @@ static void change_levels(struct browser *browser, int change)
     pane_show_levels(pane, change && levels ? GREATER(levels + change, 1) : line.depth + 1);
 }
 
-static void unfold_all(struct browser *browser, int unused)
+static void show_levels(struct browser *browser, int levels)
 {
-    pane_show_levels(browser_pane(browser), unused);
+    pane_show_levels(browser_pane(browser), levels);
 }
 
 static void search_again(struct browser *browser, int turn)
@@ -197,9 +198,9 @@ static void search(struct browser *browser, int direction)
     search_again(browser, FORWARD);
 }
 
-static void dismiss(struct browser *browser, int unused)
+static void set_highlights(struct browser *browser, int highlights)
 {
-    browser->highlights = unused;
+    browser->highlights = highlights;
 }
 
 static void show_view(struct browser *browser, int view)
@@ -266,9 +267,9 @@ static void quit(struct browser *browser, int is_done)
     browser->is_done = is_done;
 }
 
-static void show_help(struct browser *browser, int unused);
+static void show_help(struct browser *browser, int first_line);
 
-/* A row with no action is a heading, and one with no help is explained by the row before. */
+/* A row with no action is a heading, and one with no names is explained by a row before it. */
 static const struct binding {
     int keys[4];
     void (*act)(struct browser *browser, int variant);
@@ -314,14 +315,14 @@ static const struct binding {
     {{'c'}, change_levels, 0, "c", "fold every call at this level"},
     {{'-'}, change_levels, -1, "- +", "show one level less, one more"},
     {{'+', '='}, change_levels, .variant = 1},
-    {{'e'}, unfold_all, 0, "e", "unfold everything"},
+    {{'e'}, show_levels, 0, "e", "unfold everything"},
     {.names = "Searching"},
     {{'/'}, search, FORWARD, "/ ?", "down, up, for text in names and values, folded or not"},
     {{'?'}, search, .variant = BACKWARD},
     {{'n'}, search_again, FORWARD, "n N", "again, the same way or the other"},
     {{'N'}, search_again, .variant = BACKWARD},
     {{'m'}, go_to_call, true, "m", "go to the slowest call of this function"},
-    {{KEY_ESCAPE}, dismiss, false, "Esc", "cancel long work; clear the highlights"},
+    {{KEY_ESCAPE}, set_highlights, false, "Esc", "cancel long work; clear the highlights"},
     {.names = "Filtering"},
     {{'F'}, filter_function, FILTER_ONLY, "F", "only this function and what it calls (-F)"},
     {{'X'}, filter_function, FILTER_WITHOUT, "X", "hide this function and what it calls (-N)"},
@@ -364,9 +365,9 @@ static bool help_draw(struct browser *browser, size_t first)
     return has_more;
 }
 
-static void show_help(struct browser *browser, int unused)
+static void show_help(struct browser *browser, int first_line)
 {
-    for (size_t first = unused;;) {
+    for (size_t first = first_line;;) {
         bool has_more = help_draw(browser, first);
         int key = screen_next_key(&browser->screen);
         const struct binding *binding = binding_of(key);

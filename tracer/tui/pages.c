@@ -1,8 +1,10 @@
 #include "tracer/tui/pages.h"
 
 enum {
-    /* A page takes about 6 MB, and a few milliseconds to read. */
-    PAGE_EVENTS = 1 << 17,
+    /* A page takes about a millisecond to read. */
+    PAGE_EVENTS = 1 << 15,
+    /* About 100 MB, over all the pages that are kept. */
+    MOST_ROWS = 1 << 20,
     /* The index is untrusted, and could claim any number of events. */
     MOST_EVENTS_A_BYTE = 1 << 12,
 };
@@ -234,23 +236,52 @@ static void pages_leave(struct pages *pages, struct page *page)
     }
 }
 
+/* An empty page, after letting go of the least recently used ones as far as need be. */
+static struct page *pages_make_room(struct pages *pages)
+{
+    for (struct page *emptied = NULL;;) {
+        struct page *oldest = NULL, *empty = emptied;
+        size_t rows = 0;
+        for (struct page *page = pages->kept; page < pages->kept + PAGES_KEPT; page++) {
+            rows += page->rows.count;
+            if (page->index == NO_PAGE)
+                empty = empty ? empty : page;
+            else if (!oldest || page->last_use < oldest->last_use)
+                oldest = page;
+        }
+        if (!oldest || (empty && rows <= MOST_ROWS))
+            return empty;
+        if (emptied)
+            ARRAY_FREE(&emptied->rows);
+        page_clear(oldest);
+        emptied = oldest;
+    }
+}
+
+static struct page *pages_find_or_read(struct pages *pages, size_t index)
+{
+    for (struct page *page = pages->kept; page < pages->kept + PAGES_KEPT; page++) {
+        if (page->index == index)
+            return page;
+    }
+    struct page *page = pages_make_room(pages);
+    if (!(pages->reading->filters->tail ? pages_read_tail(pages, page)
+                                        : pages_read(pages, page, index))) {
+        page_clear(page);
+        return NULL;
+    }
+    pages_leave(pages, page);
+    page->index = index;
+    return page;
+}
+
 struct page *pages_get(struct pages *pages, size_t index)
 {
-    struct page *page = pages->kept;
-    for (size_t i = 1; i < PAGES_KEPT && page->index != index; i++) {
-        if (pages->kept[i].index == index || pages->kept[i].last_use < page->last_use)
-            page = &pages->kept[i];
-    }
-    if (page->index != index) {
-        page_clear(page);
-        if (!(pages->reading->filters->tail ? pages_read_tail(pages, page)
-                                            : pages_read(pages, page, index)))
-            return NULL;
-        pages_leave(pages, page);
-        page->index = index;
-    }
-    page->last_use = ++pages->uses;
-    return page;
+    if (!pages->latest || pages->latest->index != index)
+        pages->latest = pages_find_or_read(pages, index);
+    if (pages->latest)
+        pages->latest->last_use = ++pages->uses;
+    return pages->latest;
 }
 
 void pages_close_row(struct pages *pages, struct page *page, struct row *row)
@@ -288,5 +319,6 @@ size_t pages_find_start(struct pages *pages, uint64_t key, size_t index)
 
 bool pages_are_covered(struct pages *pages, size_t index, const struct folds *folds)
 {
-    return !pages->holds && spans_cover(&pages->spans, pages->places.items[index].chunk, folds);
+    return !pages->holds && !pages->reading->filters->tail &&
+           spans_cover(&pages->spans, pages->places.items[index].chunk, folds);
 }

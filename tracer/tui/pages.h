@@ -1,7 +1,7 @@
 /*
  * Pages: the call tree of a trace as rows, one for each call or mark, read a piece at a time.
  *
- * A page is a slice of a chunk, and only the few that were used last are in memory. The rows of all
+ * A page is a slice of a chunk, and only those that were used last are in memory. The rows of all
  * pages, less their context, are the calls that `replay` shows, in the same order.
  */
 #pragma once
@@ -11,7 +11,8 @@
 
 enum {
     NO_ROW = UINT32_MAX,
-    PAGES_KEPT = 6
+    /* In a folded tree, each line of a tall screen may come from another page. */
+    PAGES_KEPT = 128
 };
 
 struct row {
@@ -56,7 +57,7 @@ struct pages {
 
     /* The rest is private. */
     struct spans spans;
-    struct page kept[PAGES_KEPT];
+    struct page kept[PAGES_KEPT], *latest;
     uint64_t uses;
     struct filter *filter;
     /* The page at which the reader stands, and by stack the frames that are open and shown there.

@@ -15,7 +15,6 @@ void source_file_deinit(struct source_file *file)
     free(file->path);
     free(file->content.bytes);
     ARRAY_FREE(&file->starts);
-    *file = (struct source_file){0};
 }
 
 static bool source_file_read(struct source_file *file, const char *path, struct error *error)
@@ -30,6 +29,7 @@ static bool source_file_read(struct source_file *file, const char *path, struct 
     if (!stream)
         return error_from_errno(error, "cannot read it");
     struct text *content = &file->content;
+    content->length = 0;
     content->length = fread(text_reserve(content, status.st_size), 1, status.st_size, stream);
     for (size_t at = 0; at < content->length; at++) {
         if (!at || content->bytes[at - 1] == '\n')
@@ -42,8 +42,9 @@ void source_file_load(struct source_file *file, const char *path)
 {
     if (file->path && strcmp(file->path, path) == 0)
         return;
-    source_file_deinit(file);
+    free(file->path);
     file->path = string_copy(path);
+    file->starts.count = 0;
     struct error later_problem;
     bool is_read = source_file_read(file, path, &file->problem);
     while (!is_read && (path = strchr(path, '/')))

@@ -47,9 +47,11 @@ struct batch chunk_next(struct trace_reader *reader, size_t chunk)
     return is_past ? (struct batch){0} : batch;
 }
 
-/* After a seek: the next events of the snapshot, with their keys. */
-static struct batch spans_next_open(struct spans *spans)
+/* After a seek: the next events of the snapshot, with their keys. What follows it stays packed. */
+static struct batch spans_next_open(struct spans *spans, bool is_first)
 {
+    if (!is_first && !trace_reader_has_events_at_hand(spans->reader))
+        return (struct batch){0};
     struct batch batch = trace_reader_next(spans->reader);
     bool is_snapshot = batch.count && batch.items[0].flags & EVENT_EARLIER;
     return is_snapshot ? spans_add_keys(spans, batch) : (struct batch){0};
@@ -58,7 +60,8 @@ static struct batch spans_next_open(struct spans *spans)
 static bool spans_is_open_at(struct spans *spans, uint64_t key, size_t chunk)
 {
     trace_reader_seek(spans->reader, chunk);
-    for (struct batch batch; (batch = spans_next_open(spans)).count;) {
+    for (struct batch batch = spans_next_open(spans, true); batch.count;
+         batch = spans_next_open(spans, false)) {
         ARRAY_EACH(event, &batch) {
             if (event->kind == EVENT_ENTER && event->number == key)
                 return true;
@@ -108,9 +111,10 @@ static uint64_t spans_sum_covers(struct spans *spans, size_t chunk, const struct
     size_t uncovered = 0;
     trace_reader_seek(spans->reader, chunk);
     filter_reset(spans->filter);
-    for (struct batch batch; (batch = spans_next_open(spans)).count;) {
-        batch = filter_apply(spans->filter, batch);
-        ARRAY_EACH(event, &batch) {
+    for (struct batch batch = spans_next_open(spans, true); batch.count;
+         batch = spans_next_open(spans, false)) {
+        struct batch shown = filter_apply(spans->filter, batch);
+        ARRAY_EACH(event, &shown) {
             if (event->flags & EVENT_ON_COROUTINE)
                 return 0;
             bool *thread = TABLE_AT(&is_covered, event->thread);

@@ -217,7 +217,7 @@ static void add_unprobed(struct output *output, const struct modules *unprobed, 
 void info_print_text(struct reading *reading, bool is_verbose)
 {
     struct output *output = &reading->output;
-    const struct trace_outline *outline = trace_reader_outline(reading->reader);
+    const struct trace_outline *outline = trace_reader_summary(reading->reader);
     const struct catalog *catalog = reading->catalog;
     add_run(output, &catalog->run, outline->totals.end_ns);
     add_counts(reading, outline);
@@ -319,7 +319,7 @@ static void json_add_run(struct text *text, const struct run_facts *run)
 void info_print_json(struct reading *reading)
 {
     struct text *text = &reading->output.text;
-    const struct trace_outline *outline = trace_reader_outline(reading->reader);
+    const struct trace_outline *outline = trace_reader_summary(reading->reader);
     uint64_t let_go = outline_let_go(outline).calls;
     text_add_format(text, "{\"calls\":%" PRIu64, outline->totals.calls - let_go);
     json_add_number(text, "earlier_calls", let_go);

@@ -97,28 +97,29 @@ static void reading_seek(struct reading *reading, size_t chunk)
 /* Reads ever more of the trace's end, until no earlier call could be in the tail. */
 static struct batch reading_find_tail(struct reading *reading)
 {
-    const struct trace_outline *outline = trace_reader_outline(reading->reader);
-    size_t chunks = outline->chunks.count;
-    if (!chunks)
+    const struct trace_outline *outline = trace_reader_summary(reading->reader);
+    if (!outline->chunks.count)
         return reading_filter(reading);
-    size_t span = chunks - trace_outline_chunk_for_tail(outline, reading->filters->tail);
+    size_t first = trace_outline_chunk_for_tail(outline, reading->filters->tail);
     /* One thread's calls come in order of time, so the index tells which of them are the tail. */
     if (outline->totals.threads == 1) {
-        const struct trace_totals *before = &outline->chunks.items[chunks - span].before;
-        reading_seek(reading, chunks - span);
+        const struct trace_totals *before = &outline->chunks.items[first].before;
+        reading_seek(reading, first);
         filter_expect(reading->filter, outline->totals.calls - before->calls);
         struct batch tail = reading_filter(reading);
         if (filter_tail_is_after(reading->filter, before->end_ns))
             return tail;
     }
     /* With these steps, all the tries before the whole trace cost a third of it at most. */
-    for (;; span = 16 * span > chunks ? chunks : 4 * span) {
-        size_t first = chunks - span;
+    for (;;) {
+        const struct trace_totals *before = &outline->chunks.items[first].before;
         reading_seek(reading, first);
         struct batch tail = reading_filter(reading);
-        if (!first ||
-            filter_tail_is_after(reading->filter, outline->chunks.items[first].before.end_ns))
+        if (!first || filter_tail_is_after(reading->filter, before->end_ns))
             return tail;
+        uint64_t calls = outline->totals.calls - before->calls;
+        size_t earlier = trace_outline_chunk_for_tail(outline, 4 * calls);
+        first = calls > outline->totals.calls / 16 ? 0 : LESSER(earlier, first - 1);
     }
 }
 
@@ -153,7 +154,7 @@ bool reading_rewind(struct reading *reading, const char *purpose, struct error *
     if (!trace_reader_can_seek(reading->reader))
         return error_set(error, "%s reads a trace twice, so it needs a file and not a pipe",
                          purpose);
-    if (trace_reader_outline(reading->reader)->chunks.count)
+    if (trace_reader_summary(reading->reader)->chunks.count)
         reading_seek(reading, 0);
     reading->state = READING_FRESH;
     return true;
@@ -176,7 +177,7 @@ static void reading_explain_emptiness(const struct reading *reading, uint64_t ca
 
 static void reading_explain(struct reading *reading)
 {
-    const struct trace_outline *outline = trace_reader_outline(reading->reader);
+    const struct trace_outline *outline = trace_reader_summary(reading->reader);
     const struct strings *warnings = filter_warnings(reading->filter);
     ARRAY_EACH(warning, warnings)
         notice("%s", *warning);

@@ -142,7 +142,7 @@ static void report_add_cost(struct report *report, const char *probes, uint64_t 
 
 static void report_add_costs(struct report *report)
 {
-    trace_reader_outline(report->reading->reader);
+    trace_reader_summary(report->reading->reader);
     const struct run_facts *run = &report->reading->catalog->run;
     text_add_char(report->text, '\n');
     if (run->jump_events && run->jump_cost_ps)
