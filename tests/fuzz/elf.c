@@ -76,7 +76,6 @@ static void read_tables(struct module *module)
     module_landing_pads(module, module_facts(module)->extent, &addresses);
     module_code_pointers(module, module_facts(module)->extent, &addresses);
     module_code_spans(module);
-    module_frame_spans(module);
     module_imports(module);
     module_debug_status(module);
     module_debug_advice(module);

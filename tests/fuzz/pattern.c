@@ -11,7 +11,8 @@ static void match(const char *typed, const char *linkage_name)
     SCOPED_TEXT struct text short_name = {0};
     name_add_source(&name, linkage_name);
     text_add_short_name(&short_name, text_string(&name));
-    name_matches(linkage_name, typed);
+    struct name_query query = name_query_for(typed);
+    name_query_matches(&query, linkage_name);
 
     struct error error;
     struct pattern pattern;
