@@ -400,13 +400,21 @@ static bool shape_library_type(struct sketch *sketch, const struct type *type, s
                : type->language == LANGUAGE_CPP && shape_cpp(sketch, type, place);
 }
 
+/* It holds nothing, not even in its base classes, so no location is needed to know its value. */
+static bool type_is_empty(const struct type *type, unsigned depth)
+{
+    if (type->is_incomplete || type->size != 1)
+        return !type->is_incomplete && type->size == 0;
+    struct members members = type_members(type);
+    if (members.count == 1 && members.items->is_base && depth < TYPE_MAX_DEPTH)
+        return type_is_empty(members.items->type, depth + 1);
+    return !members.count && !type_variants(type).count;
+}
+
 static void shape_struct(struct sketch *sketch, const struct type *declared, struct place place)
 {
     const struct type *type = declared->is_incomplete ? type_complete(declared) : declared;
-    bool is_empty = !type->is_incomplete &&
-                    (type->size == 0 ||
-                     (type->size == 1 && !type_members(type).count && !type_variants(type).count));
-    if (!is_empty && place_has_nothing(place, GREATER(type->size, 1)))
+    if (!type_is_empty(type, 0) && place_has_nothing(place, GREATER(type->size, 1)))
         sketch_text(sketch, "<optimized out>");
     else if (shape_library_type(sketch, type, place))
         return;
