@@ -1,1 +1,1 @@
-calltap_folder(recording USES session triggers trace)
+calltap_folder(recording USES inspection session triggers trace)
