@@ -19,12 +19,13 @@ from collections import Counter
 from pathlib import Path
 
 import attaching
+import debugging
 import reading
 import recording
 import scale
 from bench import Bench, Failure, Line, PeerFailure
 
-USUAL_ROWS = recording.ROWS | attaching.ROWS | reading.ROWS | scale.ROWS
+USUAL_ROWS = recording.ROWS | attaching.ROWS | reading.ROWS | debugging.ROWS | scale.ROWS
 ROWS = USUAL_ROWS | recording.HELD_OUT_ROWS
 COLUMNS = ("row", "what", "calltap", "against", "result", "goal", "", "peak MB")
 

@@ -113,11 +113,12 @@ void text_add_shell_word(struct text *text, const char *word)
         text_add(text, word);
         return;
     }
-    text_add_char(text, '\'');
+    /* Double quotes, since glibc's wordexp makes a word of its own of a leading ''. */
+    text_add_char(text, '"');
     for (; *word; word++) {
-        if (*word == '\'')
-            text_add(text, "'\\'");
+        if (strchr("\"\\$`", *word))
+            text_add_char(text, '\\');
         text_add_char(text, *word);
     }
-    text_add_char(text, '\'');
+    text_add_char(text, '"');
 }

@@ -149,7 +149,8 @@ static enum progress_made leave_frame(struct debugger *debugger, const struct fr
                                       const struct frame *caller)
 {
     if (frame->kind != FRAME_INLINED)
-        return motion_run_out(debugger, caller->state.address, frame->state.cfa);
+        return motion_run_out(debugger, caller->state.address,
+                              caller->state.registers[REGISTER_RSP]);
     enum progress_made progress =
         frame->is_live
             ? MOTION_ARRIVED

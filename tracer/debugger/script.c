@@ -113,7 +113,8 @@ static bool script_execute(struct debugger *debugger, const char *line, struct e
 {
     if (strlen(line) > SCRIPT_MOST_LINE_BYTES)
         return error_set(error, "A line may have at most %d bytes.", SCRIPT_MOST_LINE_BYTES);
-    if (debugger->input.nesting > SCRIPT_MOST_NESTING)
+    debugger->input.is_too_deep = debugger->input.nesting > SCRIPT_MOST_NESTING;
+    if (debugger->input.is_too_deep)
         return error_set(error, "Scripts and blocks may nest at most %d deep.",
                          SCRIPT_MOST_NESTING);
     return inferior_heed_console(debugger, error) && command_execute(debugger, line, error);
@@ -172,8 +173,7 @@ void script_run(struct debugger *debugger, const struct script_lines *lines, con
     struct script script = {lines, name, 0}, *outer = input->script;
     input->script = &script;
     input->nesting++;
-    while (script.taken < lines->count && !debugger->is_over &&
-           !(outer && input->nesting > SCRIPT_MOST_NESTING + 1))
+    while (script.taken < lines->count && !debugger->is_over && !(outer && input->is_too_deep))
         script_run_line(debugger, lines->items[script.taken++]);
     input->nesting--;
     input->script = outer;

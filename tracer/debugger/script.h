@@ -23,6 +23,8 @@ struct input {
     /* The innermost one that is running; NULL at the prompt. */
     struct script *script;
     unsigned nesting;
+    /* The scripts have run into the limit, and all but the outermost are ending. */
+    bool is_too_deep;
     struct prompt *prompt;
     /* The commands of the breakpoints that the program has just stopped at. */
     struct script_lines due;

@@ -104,8 +104,10 @@ void sources_show_line(struct sources *sources, struct source_place place)
     const struct source_file *file = sources_open(sources, place.file);
     if (place.line && place.line <= file->lines.count)
         source_file_say_line(file, place.line);
+    else if (file->path || (sources->place.file && strcmp(sources->place.file, place.file) == 0))
+        say("%u\tin %s\n", place.line, basename(place.file));
     else
-        say("%u\tin %s\n", place.line, place.file);
+        say("%u\t%s: No such file or directory.\n", place.line, place.file);
     sources->place = place;
     sources->first_listed = sources->last_listed = 0;
 }

@@ -91,9 +91,22 @@ static enum progress_made run_from_entry(struct debugger *debugger, uint64_t add
     return motion_run(debugger, &course);
 }
 
+/* Where gdb's `step` stops: past the line that sets up a frame pointer, or else at the entry. */
 static uint64_t body_address(struct loaded_function callee)
 {
-    return function_after_prologue(callee.loaded->module, callee.function) + callee.loaded->bias;
+    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    static const uint8_t push_and_move[] = {0x55, 0x48, 0x89, 0xe5};
+    struct module *module = callee.loaded->module;
+    uint64_t entry = callee.function->entry;
+    struct bytes code = module_bytes_at(module, entry);
+    if (code.size < sizeof endbr64 + sizeof push_and_move)
+        return entry + callee.loaded->bias;
+    size_t first = memcmp(code.data, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
+    struct line row;
+    bool has_prologue = memcmp(code.data + first, push_and_move, sizeof push_and_move) == 0 &&
+                        place_line_at(module, entry, &row) &&
+                        function_covers(callee.function, row.span.end);
+    return (has_prologue ? row.span.end : entry) + callee.loaded->bias;
 }
 
 enum progress_made step_past_prologue(struct debugger *debugger)
@@ -102,7 +115,8 @@ enum progress_made step_past_prologue(struct debugger *debugger)
     struct loaded_function callee = modules_callee(&debugger->inferior.modules, address);
     if (!callee.function || !loaded_module_holds(callee.loaded, address))
         return MOTION_ARRIVED;
-    return run_from_entry(debugger, body_address(callee));
+    uint64_t body = function_after_prologue(callee.loaded->module, callee.function);
+    return run_from_entry(debugger, body + callee.loaded->bias);
 }
 
 enum progress_made step_instruction_over(struct debugger *debugger)
@@ -197,8 +211,9 @@ static bool walk_has_ended(struct walk *walk)
 {
     struct stand here = stand_now(walk->debugger, NULL);
     const struct stand *origin = &walk->origin;
+    /* gcc gives no line to some landing pads, which lead on to code that has one. */
     if (!here.has_line)
-        return true;
+        return !here.deepest || !origin->has_line;
     bool is_in_same_call = here.cfa == origin->cfa && here.function == origin->function;
     bool is_in_same_frame = is_in_same_call && here.shown == origin->shown;
     if (is_in_same_frame && here.shown != here.deepest) {
@@ -216,10 +231,10 @@ static bool walk_has_ended(struct walk *walk)
     if (is_at_new_line && here.row.is_statement)
         return true;
     walk->range = here.row.span;
-    if (!is_at_new_line || !is_in_same_frame) {
+    /* A row that is no statement does not count as having been in its line. */
+    here.place = is_at_new_line ? origin->place : here.row.place;
+    if (!is_at_new_line || !is_in_same_call)
         walk->origin = here;
-        walk->origin.place = here.row.place;
-    }
     return false;
 }
 

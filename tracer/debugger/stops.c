@@ -135,6 +135,27 @@ static const char *space_explain_missing_stop(const struct space *space, uint64_
     return "its module cannot be patched";
 }
 
+/* With none of its goals in place, a step would let the program run away. */
+static bool course_check(const struct course *course, const struct space *space,
+                         struct error *error)
+{
+    bool is_fine = true;
+    ARRAY_EACH(goal, &course->goals) {
+        if (goal->kind != GOAL_WANTED)
+            continue;
+        const char *reason = space_image_at(space, goal->address)
+                                 ? space_explain_missing_stop(space, goal->address)
+                                 : "it is in no module";
+        if (!reason)
+            return true;
+        /* What follows a call that never returns may be no instruction; the floor still holds. */
+        is_fine = (course->floor && space_image_at(space, goal->address)) ||
+                  error_set(error, "Cannot stop at 0x%lx: %s. Use \"stepi\" or \"continue\".",
+                            goal->address, reason);
+    }
+    return is_fine;
+}
+
 bool stops_install(struct debugger *debugger, struct error *error)
 {
     const struct space *space = debugger->inferior.space;
@@ -153,5 +174,5 @@ bool stops_install(struct debugger *debugger, struct error *error)
                                  (*each)->number, post->spot.address, reason);
         }
     }
-    return true;
+    return course_check(debugger->motion.course, space, error);
 }

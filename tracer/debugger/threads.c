@@ -35,20 +35,32 @@ struct thread_label thread_label(const struct debugger *debugger,
     return label;
 }
 
+/* In the order of their births, which is not always that of their first stops. */
+static void threads_number_newcomers(struct threads *threads, const struct task *member)
+{
+    ARRAY_EACH(task, &member->space->tasks) {
+        if ((*task)->process != member->process || map_get(&threads->index, (uintptr_t)*task))
+            continue;
+        struct numbered_thread *thread = NEW(struct numbered_thread);
+        *thread = (struct numbered_thread){*task, .number = ++threads->last_number};
+        ARRAY_PUSH(&threads->all, thread);
+        map_put(&threads->index, (uintptr_t)*task, thread);
+    }
+}
+
 struct numbered_thread *threads_meet(struct debugger *debugger, struct task *task)
 {
     struct threads *threads = &debugger->threads;
+    if (task->process->pid != debugger->inferior.pid)
+        return NULL;
+    if (!map_get(&threads->index, (uintptr_t)task))
+        threads_number_newcomers(threads, task);
     struct numbered_thread *thread = map_get(&threads->index, (uintptr_t)task);
-    if (thread || task->process->pid != debugger->inferior.pid)
-        return thread;
-    thread = NEW(struct numbered_thread);
-    *thread = (struct numbered_thread){task, .number = ++threads->last_number};
-    ARRAY_PUSH(&threads->all, thread);
-    map_put(&threads->index, (uintptr_t)task, thread);
-    if (thread->number > 1) {
+    if (!thread->is_met && thread->number > 1) {
         say("[New %s]\n", thread_label(debugger, thread).id);
         fflush(stdout);
     }
+    thread->is_met = true;
     return thread;
 }
 

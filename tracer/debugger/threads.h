@@ -11,6 +11,8 @@ struct debugger;
 struct numbered_thread {
     struct task *task;
     unsigned number;
+    /* It has stopped at least once, and the user has been told of it. */
+    bool is_met;
     /* Which setting of the watchpoints its debug registers have. */
     uint64_t watch_generation;
     /* The signals that it has stopped for, and that have yet to reach the program. */

@@ -141,7 +141,7 @@ bool backtrace_return(struct backtrace *backtrace, const struct frame *frame, st
 {
     uint64_t cfa = frame->state.cfa;
     for (*caller = *frame; cfa && backtrace_caller(backtrace, caller, caller);) {
-        if (caller->state.cfa != cfa)
+        if (caller->state.cfa != cfa && caller->kind != FRAME_SIGNAL)
             return true;
     }
     return false;

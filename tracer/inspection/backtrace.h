@@ -63,7 +63,7 @@ bool backtrace_frame(struct backtrace *backtrace, size_t level, struct frame *fr
 /* The first frame that does not share the state of `frame`. This does go past `main`. */
 bool backtrace_caller(struct backtrace *backtrace, const struct frame *frame, struct frame *caller);
 
-/* The frame that its function returns to: the first caller that did not leave by a tail call. */
+/* The frame that its function returns to: past tail calls, and past the kernel's signal frame. */
 bool backtrace_return(struct backtrace *backtrace, const struct frame *frame, struct frame *caller);
 
 /* The file address at which its variables are looked up. */

@@ -48,6 +48,18 @@ static bool call_keeps_register(const struct frame_machine *self, unsigned numbe
            variables_stay_in_register(frame_locals(frame), frame_locals(&after), number);
 }
 
+/* The thread has only just left this frame, by a call or a jump, and has changed nothing since. */
+static bool has_just_called(const struct frame_machine *self)
+{
+    const struct backtrace *backtrace = self->backtrace;
+    const struct frame *callee = backtrace->frames.count ? backtrace->frames.items : NULL;
+    struct frame caller;
+    return callee && callee->function && frame_file_address(callee) == callee->function->entry &&
+           backtrace_caller(self->backtrace, &(struct frame){0}, &caller) &&
+           caller.state.address == self->frame.state.address &&
+           caller.state.cfa == self->frame.state.cfa;
+}
+
 static bool read_register(const struct machine *machine, unsigned number, void *out, size_t size)
 {
     const struct frame_machine *self = (const struct frame_machine *)machine;
@@ -61,7 +73,7 @@ static bool read_register(const struct machine *machine, unsigned number, void *
     }
     bool is_unwound = number < FRAME_REGISTER_COUNT && (state->known_registers >> number & 1);
     if (self->frame.is_live || number == REGISTER_FS_BASE ||
-        (!is_unwound && call_keeps_register(self, number))) {
+        (!is_unwound && (has_just_called(self) || call_keeps_register(self, number)))) {
         struct task_machine live = task_machine(task, 0);
         return live.machine.read_register(&live.machine, number, out, size);
     }

@@ -1,0 +1,80 @@
+"""A debug session as a person has it, on a pseudo-terminal."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import select
+import termios
+
+from support import CALLTAP, TestCase, build, wait_for
+
+PROMPT = "(calltap) "
+
+
+class Terminal(TestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.keyboard, self.device = os.openpty()
+        self.addCleanup(os.close, self.keyboard)
+        self.addCleanup(os.close, self.device)
+        self.modes = termios.tcgetattr(self.device)
+        self.screen = ""
+        self.session = self.start(
+            *(CALLTAP, "debug", build("debug/moods.c", "gcc -O0 -g -pthread"), "echo"),
+            **dict.fromkeys(("stdin", "stdout", "stderr"), self.device),
+            env=os.environ | {"TERM": "dumb", "HOME": str(self.folder)},
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        self.expect(PROMPT)
+
+    def has_shown(self, text: str) -> bool:
+        if select.select([self.keyboard], [], [], 0)[0]:
+            self.screen += os.read(self.keyboard, 65536).decode()
+        return text in self.screen
+
+    def expect(self, *texts: str) -> None:
+        for text in texts:
+            try:
+                wait_for(lambda: self.has_shown(text), repr(text), deadline=15)
+            except AssertionError as failure:
+                self.fail(f"{failure} in {self.screen!r}")
+            self.screen = self.screen.partition(text)[2]
+
+    def type(self, keys: str, *texts: str) -> None:
+        os.write(self.keyboard, keys.encode())
+        self.expect(*texts)
+
+    def test_tab_completes_commands_functions_and_variables(self) -> None:
+        self.type("tbr\tspin_u\t\n", "Temporary breakpoint 1 at", PROMPT)
+        self.type("break wor\t\t", "worker_main", PROMPT)
+        self.type("\n", "Breakpoint 2 at", PROMPT)
+        self.type("start\n", "main (argc = 2", PROMPT)
+        self.type("info ar\t\n", "argc = 2", PROMPT)
+
+    def test_lines_can_be_edited_recalled_and_repeated(self) -> None:
+        self.type("rint 6 * 7\x01p\n", "$1 = 42", PROMPT)
+        self.type("\x10 + 1\n", "$2 = 43", PROMPT)
+        self.type("start\n", "*mood =", PROMPT)
+        self.type("next\n", "prctl(", PROMPT)
+        self.type("\n", '"threads"', PROMPT)
+
+    def test_ctrl_c_stops_the_program_which_keeps_reading_its_terminal(self) -> None:
+        self.type("run\n", "ready")
+        self.type("first\n", "heard first", "ready")
+        self.type("\x03", "Program received signal SIGINT", PROMPT)
+        self.type("backtrace\n", "main (argc = 2", PROMPT)
+        self.type("break work\n", "Breakpoint 1 at", PROMPT)
+        self.type("continue\n", "Continuing.")
+        self.type("second\n", "Breakpoint 1, work (worker = 7", PROMPT)
+        self.type("continue\n", "heard second", "ready")
+        self.type("\x04", "done 2", "exited normally", PROMPT)
+
+    def test_ctrl_c_at_the_prompt_drops_the_line_and_ctrl_d_ends_the_session(self) -> None:
+        self.type("start\n", "*mood =", PROMPT)
+        self.type("nonsense", "nonsense")
+        self.type("\x03", "Quit", PROMPT)
+        self.type("print argc\n", "$1 = 2", PROMPT)
+        self.type("\x04", "quit")
+        self.assertEqual(self.session.wait(30), 0)
+        self.assertEqual(termios.tcgetattr(self.device), self.modes)
