@@ -67,7 +67,7 @@ class Returns(SessionTestCase):
         for compiler in "g++ -O0 -g", "g++ -O2 -g", "clang++ -O2 -g":
             commands = ["break checked if size > 20", "run", "next 4"]
             output = self.debug([build("debug/shapes.cpp", compiler)], *commands).stdout
-            self.assert_in_order(output, "checked<int> (", "main (", "catch (int code)")
+            self.assert_in_order(output, "checked<int> (", "main (", "total += code;")
 
 
 class Tracing(SessionTestCase):
