@@ -19,9 +19,9 @@ COLOR = re.compile(r"\x1b\[(\d+;)*3[0-7][;m]")
 
 class TuiTest(support.TestCase):
     def tmux(self, *words: Word) -> str:
-        command = ["tmux", "-u", "-f", os.devnull, "-S", self.folder / "tmux", *words]
+        command: list[Word] = ["tmux", "-u", "-f", os.devnull, "-S", self.folder / "tmux"]
         environment = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
-        return support.run(*command, cwd=self.folder, env=environment).stdout
+        return support.run(*command, *words, cwd=self.folder, env=environment).stdout
 
     def open(self, *arguments: Word, settings: str = "") -> None:
         """Starts the tui in a shell that outlives it, and tells how it ended."""

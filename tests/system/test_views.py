@@ -40,6 +40,14 @@ class ViewTest(support.TestCase):
 
 
 class TreeTest(ViewTest):
+    def test_a_tail_after_a_stack_overflow_fits_a_screen(self) -> None:
+        program = support.build("stacks/ping_pong.c", "gcc -O1 -g")
+        report = self.calltap("record", program, status=139).stderr
+        self.assertLess(report.count("\n"), 200)
+        for tail in report, self.on_terminal("replay", "--tail", 5, NO_COLOR="1"):
+            self.assertRegex(tail, r"already open \*/\n.* {16}/\* [\d,]{6,} more open frames \*/\n")
+            self.assertEqual(tail.count(") {"), len(re.findall(r"\] +\}", tail)))
+
     def test_a_child_that_the_filters_leave_empty_has_no_lines(self) -> None:
         self.calltap("record", "sh", "-c", f"/bin/true; {shop()} 1 5; /bin/true; exit")
         self.assertEqual(self.calltap("replay").stdout.count("exec /bin/true"), 2)

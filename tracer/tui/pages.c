@@ -23,7 +23,8 @@ static void pages_lay_out(struct pages *pages)
         uint64_t last = LESSER((end - start->before.events) / PAGE_EVENTS, spare_pages);
         spare_pages -= last;
         for (uint64_t slice = 0; slice <= last; slice++)
-            ARRAY_PUSH(&pages->places, (struct page_place){chunk, slice == 0, slice == last});
+            ARRAY_PUSH(&pages->places,
+                       (struct page_place){chunk, slice == 0, slice == last, false});
     }
 }
 
@@ -137,9 +138,10 @@ static bool has_row(const struct event *event)
            (event->kind != EVENT_END || event->flags & EVENT_ENDS_PROCESS);
 }
 
-/* `page` is NULL for events that are only passed on the way to one. */
-static void pages_take(struct pages *pages, struct page *page, size_t chunk, struct batch batch)
+/* `page` is NULL for events that are only passed on the way to one. True if any has a row. */
+static bool pages_take(struct pages *pages, struct page *page, size_t chunk, struct batch batch)
 {
+    bool has_rows = false;
     ARRAY_EACH(event, &batch) {
         struct held_events *frames = TABLE_AT(&pages->frames, event->stack);
         struct row_numbers *rows = TABLE_AT(&pages->frame_rows, event->stack);
@@ -150,7 +152,9 @@ static void pages_take(struct pages *pages, struct page *page, size_t chunk, str
             continue;
         }
         bool is_enter = event->kind == EVENT_ENTER;
-        if (page && has_row(event) && !(is_enter && pages_has_shown(pages, event, chunk))) {
+        bool is_row = has_row(event) && !(is_enter && pages_has_shown(pages, event, chunk));
+        has_rows |= is_row;
+        if (page && is_row) {
             uint32_t row = page_add_row(page, event, pages_caller_row(pages, page, event->stack));
             if (is_enter)
                 ARRAY_PUSH(rows, row);
@@ -158,6 +162,7 @@ static void pages_take(struct pages *pages, struct page *page, size_t chunk, str
         if (is_enter)
             held_events_push(frames, event);
     }
+    return has_rows;
 }
 
 /* Reads the page at which the reader stands. */
@@ -171,11 +176,13 @@ static void pages_read_next(struct pages *pages, struct page *page)
         pages_drop_frames(pages);
     }
     struct batch batch;
+    place->is_empty = true;
     for (size_t events = 0; (events < PAGE_EVENTS || place->ends_chunk) &&
                             (batch = chunk_next(reader, place->chunk)).count;
          events += batch.count)
-        pages_take(pages, page, place->chunk,
-                   filter_apply(pages->filter, spans_add_keys(&pages->spans, batch)));
+        place->is_empty &=
+            !pages_take(pages, page, place->chunk,
+                        filter_apply(pages->filter, spans_add_keys(&pages->spans, batch)));
 
     if (!pages->holds || pages->next <= pages->read_in_order)
         return;

@@ -47,6 +47,8 @@ struct page {
 struct page_place {
     size_t chunk;
     bool begins_chunk, ends_chunk;
+    /* It has been read or passed, and has no row. */
+    bool is_empty;
 };
 
 struct row_numbers ARRAY_OF(uint32_t);

@@ -76,6 +76,8 @@ static bool tree_step(struct pane *pane, uint64_t *place, enum direction directi
     if (*place == NOWHERE)
         index = direction == FORWARD ? 0 : count - 1;
     for (uint32_t row = *place; index < count; index += direction, row = NO_ROW) {
+        if (tree->pages.places.items[index].is_empty)
+            continue;
         if (skips_folded && row == NO_ROW && tree_page_is_blank(tree, index)) {
             if (!pane->reading->may_go_on(pane->reading->watcher, index, count))
                 return false;

@@ -13,6 +13,9 @@ enum {
     FOLDING_BYTES = 1 << 20,
     /* A live call that has not returned by now is shown as open. */
     PATIENCE_MS = 200,
+    /* Of the frames above a tail, so many show at each end if more than a screen lies between. */
+    KEPT_FRAMES = 8,
+    LEAST_ELIDED_FRAMES = 32,
 };
 
 struct tree {
@@ -307,13 +310,63 @@ static void tree_deinit(struct tree *tree)
     ARRAY_FREE(&tree->introductions);
 }
 
-void tree_print(struct reading *reading)
+static void tree_add_elision(struct tree *tree, uint32_t frames)
+{
+    tree_open_pending(tree);
+    fold_settle(&tree->fold);
+    tree_begin_line(tree, NULL, KEPT_FRAMES);
+    tree_begin_comment(tree, STYLE_SLOW);
+    text_add_count(tree->text, frames);
+    text_add(tree->text, " more open frames");
+    tree_end_comment(tree);
+}
+
+/* A stack overflow has a million frames above its tail. Those between the two ends are left out. */
+static void tree_take_elided_tail(struct tree *tree, struct batch tail)
+{
+    /* By stack: 1 + the depth of its outermost call that began in the tail, or 0. */
+    SCOPED_ARRAY ARRAY(uint32_t) levels = {0};
+    ARRAY_EACH(event, &tail) {
+        uint32_t *level = TABLE_AT(&levels, event->stack);
+        bool begins = event->kind == EVENT_INLINE ||
+                      (event->kind == EVENT_ENTER && !(event->flags & EVENT_EARLIER));
+        if (begins && (!*level || event->depth < *level))
+            *level = event->depth + 1;
+    }
+    ARRAY_EACH(event, &tail) {
+        uint32_t level = *TABLE_AT(&levels, event->stack);
+        uint32_t elided =
+            level > 2 * KEPT_FRAMES + LEAST_ELIDED_FRAMES ? level - 1 - 2 * KEPT_FRAMES : 0;
+        bool is_between = event->depth >= KEPT_FRAMES && event->depth < KEPT_FRAMES + elided;
+        struct event moved = *event;
+        if (elided && event->depth >= KEPT_FRAMES)
+            moved.depth = is_between ? KEPT_FRAMES : event->depth - elided + 1;
+        if (!is_between || (event->kind != EVENT_ENTER && event->kind != EVENT_EXIT))
+            tree_take_batch(tree, (struct batch){&moved, 1});
+        else if (event->kind == EVENT_ENTER && event->depth == KEPT_FRAMES)
+            tree_add_elision(tree, elided);
+    }
+}
+
+static void tree_print_eliding(struct reading *reading, bool elides)
 {
     struct tree tree;
     tree_init(&tree, reading);
-    for (struct batch batch; (batch = reading_next(reading)).count;)
-        tree_take_batch(&tree, batch);
+    for (struct batch batch; (batch = reading_next(reading)).count;) {
+        if (elides)
+            tree_take_elided_tail(&tree, batch);
+        else
+            tree_take_batch(&tree, batch);
+    }
     tree_deinit(&tree);
+}
+
+void tree_print(struct reading *reading)
+{
+    enum when fold = reading->options->fold;
+    tree_print_eliding(reading, reading->filters->tail &&
+                                    (fold == WHEN_ALWAYS ||
+                                     (fold == WHEN_TERMINAL && reading->output.is_terminal)));
 }
 
 static uint64_t now_ms(void)
@@ -385,6 +438,6 @@ bool tree_print_last(struct trace_reader *reader, uint32_t calls, int32_t tid, i
     SCOPED_READING struct reading reading = {0};
     if (!reading_borrow_for(&reading, reader, &filters, output_fd, options, error))
         return false;
-    tree_print(&reading);
+    tree_print_eliding(&reading, true);
     return reading_finish(&reading, error);
 }
