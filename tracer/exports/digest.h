@@ -83,7 +83,6 @@ struct digest {
 /* `budget` is about how many bytes of a page the calls may take. A digest must not move. */
 void digest_init(struct digest *digest, struct reading *reading, size_t budget);
 void digest_deinit(struct digest *digest);
-#define SCOPED_DIGEST SCOPED(digest_deinit)
 
 void digest_take(struct digest *digest, struct batch batch);
 void digest_finish(struct digest *digest);
