@@ -14,6 +14,7 @@ struct routine_stack {
     /* As `lahf; seto al` leaves them in ax. */
     uint64_t flags;
     uint64_t rcx, rdx, rax;
+    /* Only holds the place of what a call to a helper pushes. */
     uint64_t helper_return_address;
     uint64_t return_address;
     uint64_t event;

@@ -60,6 +60,28 @@ static inline void event_set_kind(struct event *event, enum event_kind kind)
     event->how = HOW_RETURN;
 }
 
+/* True if the entry is to the frame's own piece, and so makes no event. */
+__attribute__((noinline)) static bool joins_frame(struct recorder *recorder, struct frame *frame,
+                                                  uint32_t id)
+{
+    const struct event_role *role = &recorder->catalog->roles.items[id];
+    if (role->role != ROLE_PIECE_ENTRY ||
+        !frame_is_whole_of(frame, recorder->catalog, role->function))
+        return false;
+    frame->flags |= FRAME_IN_PIECE;
+    recorder_count_taken(recorder, 1);
+    return true;
+}
+
+/* For an entry that needs a look. Returns flags for its frame. */
+__attribute__((noinline)) static uint32_t prepare_entry(struct recorded_thread *thread, uint32_t id,
+                                                        struct bytes arguments)
+{
+    struct event_role role = thread->recorder->catalog->roles.items[id];
+    thread_name_code_pointers(thread, role.function, PAYLOAD_ARGUMENTS, arguments);
+    return role.role == ROLE_PIECE_ENTRY ? FRAME_IN_PIECE : 0;
+}
+
 /* For a result that must be adapted to its frame, or searched for code pointers. */
 __attribute__((noinline)) static struct bytes
 prepare_result(struct recorded_thread *thread, uint32_t function, uint32_t id, struct bytes payload)
@@ -113,17 +135,11 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
                 break;
             uint32_t flags = !below && depth ? FRAME_CHAINED : 0;
             if (UNLIKELY(shortcut->needs_look)) {
-                if (recorder->catalog->roles.items[raw.event].role == ROLE_PIECE_ENTRY) {
-                    if (frame_is_whole_of(top, recorder->catalog, shortcut->function)) {
-                        top->flags |= FRAME_IN_PIECE;
-                        recorder_count_taken(recorder, 1);
-                        now = time;
-                        continue;
-                    }
-                    flags |= FRAME_IN_PIECE;
+                if (joins_frame(recorder, top, raw.event)) {
+                    now = time;
+                    continue;
                 }
-                thread_name_code_pointers(thread, shortcut->function, PAYLOAD_ARGUMENTS,
-                                          raw.payload);
+                flags |= prepare_entry(thread, raw.event, raw.payload);
             }
             *++top = (struct frame){raw.stack_pointer, shortcut->function, flags, time,
                                     stack->stopped_ns};
