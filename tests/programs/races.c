@@ -389,6 +389,13 @@ static void keeps_forking(void)
     getchar();
 }
 
+static void keeps_execing(void)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    work(1);
+    execv(arguments[0], arguments);
+}
+
 static void returns(void)
 {
 }
@@ -416,6 +423,7 @@ int main(int count, char **words)
         RACE(is_killed_in_turmoil),
         RACE(hides_and_forks),
         RACE(keeps_forking),
+        RACE(keeps_execing),
         RACE(returns),
     };
     arguments = words;

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 from processes import (
     ENGINES,
@@ -26,6 +27,10 @@ from support import CALLTAP, build, call_tree, finish, run, wait_for
 def limit_file_size() -> None:
     """A full disk, as far as calltap can tell."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+
+def is_in_futex(pid: int) -> bool:
+    return Path(f"/proc/{pid}/syscall").read_text().startswith("202 ")
 
 
 class Leaving(ProcessTestCase):
@@ -100,6 +105,15 @@ class Leaving(ProcessTestCase):
         self.assertIn("calltap.data", result.stderr)
         self.assert_unmarked(server.pid)
         self.assertIn("restless", self.calltap("info").stdout)
+
+    def test_a_stalled_reader_does_not_keep_the_program_from_being_let_go(self) -> None:
+        server = self.start_restless()
+        tracer = self.attach("-p", server.pid, "--on-full", "wait")
+        holder = children_of(tracer.pid)[0]
+        wait_for(lambda: is_in_futex(holder), "the output to back up", 120)
+        tracer.terminate()
+        self.assert_unmarked(server.pid)
+        self.assertEqual(ask(server), "ok")
 
     def test_jump_probes_outlive_a_killed_holder(self) -> None:
         server = self.start_restless()

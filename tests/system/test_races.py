@@ -82,6 +82,12 @@ class Races(ProcessTestCase):
         self.assertEqual([pid for pid in children_of(server.pid) if not is_traced(pid)], [])
         self.detach(tracer)
 
+    def test_attaching_in_the_midst_of_exec(self) -> None:
+        server = self.start(build("races.c"), "keeps_execing")
+        for _ in range(20):
+            self.calltap("record", "-p", server.pid, "--duration", "1ms")
+        self.assertIsNone(server.poll())
+
     def test_a_thread_that_is_half_made_as_we_attach_is_traced(self) -> None:
         program = build("slow_clone.c")
         if run(program, "check", status=None).status != 0:

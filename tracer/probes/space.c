@@ -15,6 +15,7 @@ void space_reopen(struct space *space, pid_t tid)
     space->memory = procfs_open(tid, "mem", O_RDWR);
     space->entry_address = procfs_auxiliary(tid, AT_ENTRY);
     space->loader_address = procfs_auxiliary(tid, AT_BASE);
+    space->channel.errno_offset = 0;
 }
 
 struct space *space_create(struct tracing *tracing, pid_t tid, enum space_stage stage)

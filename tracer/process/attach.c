@@ -2,6 +2,7 @@
 
 #include "tracer/process/ptrace.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,6 +73,15 @@ static pid_t find_live_thread(pid_t pid, struct thread_status *status)
     return 0;
 }
 
+/* The mappings cannot say, since in the midst of exec there are none. */
+static bool runs_supported_program(pid_t tid)
+{
+    SCOPED_FD int program = procfs_open(tid, "exe", O_RDONLY);
+    Elf64_Ehdr header;
+    return read(program, &header, sizeof header) == sizeof header &&
+           header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
+}
+
 bool attach_check(pid_t *pid, pid_t *live_tid, struct error *error)
 {
     struct thread_status status;
@@ -86,12 +96,18 @@ bool attach_check(pid_t *pid, pid_t *live_tid, struct error *error)
     if (status.tracer)
         return refuse(*live_tid, &status, EPERM, error);
 
-    SCOPED_FD int program = procfs_open(*live_tid, "exe", O_PATH);
-    if (program < 0 && errno == ENOENT)
-        return error_set(error, "cannot attach to %s (process %d): it is a kernel thread",
-                         status.name, *pid);
     SCOPED_FD int memory = procfs_open(*live_tid, "mem", O_RDONLY);
-    return memory >= 0 || refuse(*live_tid, &status, errno, error);
+    int code = errno;
+    bool is_supported = runs_supported_program(*live_tid);
+    if (!procfs_status(*live_tid, &status) || !status.has_memory)
+        return error_set(error, "cannot attach to process %d: it is ending, or is a kernel thread",
+                         *pid);
+    if (memory < 0)
+        return refuse(*live_tid, &status, code, error);
+    return is_supported || error_set(error,
+                                     "cannot attach to %s (process %d): it is not an x86-64 "
+                                     "program, or its file cannot be read",
+                                     status.name, *pid);
 }
 
 bool attach_seize(pid_t pid, struct pids *tids, struct error *error)

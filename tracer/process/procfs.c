@@ -90,6 +90,7 @@ bool procfs_status(pid_t tid, struct thread_status *status)
     status->has_shadow_stack =
         strncmp(status_field(&text, "\nx86_Thread_features:\t"), "shstk", strlen("shstk")) == 0;
     status->locks_memory = status_number(&text, "\nVmLck:", 10);
+    status->has_memory = *status_field(&text, "\nVmSize:");
     return true;
 }
 

@@ -22,6 +22,8 @@ struct thread_status {
     /* Sets of signals: see `signal_bit`. */
     uint64_t ignored, caught;
     unsigned seccomp_mode, seccomp_filters;
+    /* A kernel thread has none, nor has one that is ending. */
+    bool has_memory;
     bool has_no_new_privileges, locks_memory, has_shadow_stack;
 };
 

@@ -33,13 +33,6 @@ static bool targets_add(struct targets *targets, struct session *session, pid_t 
     struct space *space = space_create(&session->tracing, tid, STAGE_RUNNING);
     space->is_named = true;
     space_refresh(space, tid);
-    if (!space_executable(space)) {
-        space_destroy(space);
-        return error_set(error,
-                         "cannot attach to process %d: it is not an x86-64 program, or its "
-                         "file cannot be read",
-                         pid);
-    }
     ARRAY_PUSH(targets, (struct target){pid, space});
     OBSERVE(session, loaded, space);
     space_prepare(space);
@@ -56,7 +49,7 @@ static void targets_add_children(struct targets *targets, struct session *sessio
         struct thread_status status;
         if (*child != getppid() && !targets_have(targets, *child) &&
             !targets_add(targets, session, *child, &refusal) && procfs_status(*child, &status) &&
-            status.state != 'Z' && status.tracer != getpid())
+            status.has_memory && status.tracer != getpid())
             tracing_warn(&session->tracing, "%s", refusal.message);
     }
 }
