@@ -102,23 +102,25 @@ static void fault_while_blocked(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* The delays sweep the timer's signal across the instructions of sigaction. */
+static void change_action_under_signal(int turn)
+{
+    struct sigaction wanted = {.sa_handler = turn % 2 ? count_signal : discount_signal}, kept;
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 5 + turn % 7}}, NULL);
+    for (volatile int delay = 0; delay < turn * 7 % 12000; delay++)
+        continue;
+    sigaction(SIGSEGV, &wanted, NULL);
+    fault_while_blocked();
+    sigaction(SIGSEGV, NULL, &kept);
+    require(kept.sa_handler == wanted.sa_handler, "the handler");
+}
+
 static void changes_actions_under_signals(void)
 {
-    signal(SIGALRM, SIG_IGN);
     for (int round = 0; round < ROUNDS; round++) {
-        if (round % 500 == 0) {
-            signal(SIGALRM, round ? count_signal : SIG_IGN);
-            setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
-        }
-        sighandler_t handler = work(round) % 2 ? count_signal : discount_signal;
-        for (int again = 0; again < 4; again++) {
-            signal(SIGSEGV, SIG_DFL);
-            signal(SIGSEGV, handler);
-            fault_while_blocked();
-            struct sigaction kept;
-            sigaction(SIGSEGV, NULL, &kept);
-            require(kept.sa_handler == handler, "the handler");
-        }
+        signal(SIGALRM, work(round) % 2 ? count_signal : SIG_IGN);
+        for (int turn = 3 * round; turn < 3 * round + 3; turn++)
+            change_action_under_signal(turn);
     }
 }
 

@@ -183,7 +183,8 @@ void session_prepare_delivery(struct session *session, struct task *task)
         return;
     }
 
-    if (!task_is_in_original_code(task) && !signal_only_stops(task, signal->si_signo))
+    if (!task->is_changing_action && !task_is_in_original_code(task) &&
+        !signal_only_stops(task, signal->si_signo))
         task_leave_stubs_for_signal(task);
     session_serve_stops(session, task);
     /* The signal comes first, so the hook before rt_sigaction must be reached once more. */
