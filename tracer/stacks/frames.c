@@ -1,7 +1,8 @@
 /* Opening and closing calls, and the batch of events that says so. */
-#include "base/hash.h"
 #include "tracer/stacks/recording.h"
 #include "tracer/values/payloads.h"
+
+#include <xxhash.h>
 
 enum {
     KEPT_CAPACITY = 128 << 10,
@@ -60,8 +61,8 @@ void thread_name_code_pointers(struct recorded_thread *thread, uint32_t function
     uint32_t image = thread->process->image;
 
     /* A search takes as long as printing does, and a callback's arguments tend to repeat. */
-    uint64_t hash = hash_mix(hash_bytes(payload.data, payload.size),
-                             (uint64_t)image << 33 | (uint64_t)function << 1 | kind);
+    uint64_t hash = XXH3_64bits_withSeed(payload.data, payload.size,
+                                         (uint64_t)image << 33 | (uint64_t)function << 1 | kind);
     uint64_t *searched = &recorder->searched[hash % SEARCHED_PAYLOADS];
     if (*searched == hash)
         return;
