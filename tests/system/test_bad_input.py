@@ -252,8 +252,8 @@ class Data(TestCase):
         trace, old = self.folder / "calltap.data", self.folder / "calltap.data.old"
         trace.touch()
         trace.chmod(0o666)
-        for options in [], ["--last", "1M"]:
-            self.calltap("record", *options, build("stacks/steps.c"), 0, 1, umask=0)
+        for option in "--no-libcalls", "--last=1M":
+            self.calltap("record", option, build("stacks/steps.c"), 0, 1, umask=0)
             self.assertEqual(trace.stat().st_mode & 0o777, 0o600)
         self.assertEqual(old.stat().st_mode & 0o777, 0o600)
 
