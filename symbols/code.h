@@ -9,9 +9,7 @@
 /* The executable sections by address, or the executable segments where there are no sections. */
 struct spans module_code_spans(struct module *module);
 
-/* What each FDE of .eh_frame covers, by address. */
-struct spans module_frame_spans(struct module *module);
-/* The same for one address, by binary search of .eh_frame_hdr. Empty if there is no FDE. */
+/* What the FDE at an address covers, by binary search of .eh_frame_hdr. Empty if there is none. */
 struct span module_frame_span_at(struct module *module, uint64_t file_address);
 
 enum cfa_kind {

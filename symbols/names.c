@@ -221,9 +221,3 @@ bool name_query_matches(const struct name_query *query, const char *linkage_name
     name_add_source(&source, linkage_name);
     return name_query_matches_source(query, text_string(&source));
 }
-
-bool name_matches(const char *linkage_name, const char *name)
-{
-    struct name_query query = name_query_for(name);
-    return name_query_matches(&query, linkage_name);
-}

@@ -30,6 +30,3 @@ struct name_query name_query_for(const char *name);
 bool name_query_may_match(const struct name_query *query, const char *linkage_name);
 bool name_query_matches(const struct name_query *query, const char *linkage_name);
 bool name_query_matches_source(const struct name_query *query, const char *source_name);
-
-/* The same for one name. */
-bool name_matches(const char *linkage_name, const char *name);

@@ -16,7 +16,6 @@
 struct frame_table {
     bool has_read_entries;
     ARRAY(struct frame_entry) entries;
-    struct spans spans;
     Dwarf_CFI *cfi;
 };
 
@@ -191,18 +190,6 @@ struct frame_entries module_frame_entries(struct module *module)
         read_entries(module, table);
     table->has_read_entries = true;
     return (struct frame_entries){table->entries.items, table->entries.count};
-}
-
-struct spans module_frame_spans(struct module *module)
-{
-    struct frame_entries entries = module_frame_entries(module);
-    if (!module->frames->spans.items) {
-        struct span *spans = pool_allocate(&module->pool, entries.count * sizeof *spans);
-        for (size_t i = 0; i < entries.count; i++)
-            spans[i] = entries.items[i].span;
-        module->frames->spans = (struct spans){spans, entries.count};
-    }
-    return module->frames->spans;
 }
 
 struct span module_frame_span_at(struct module *module, uint64_t file_address)

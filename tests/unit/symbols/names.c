@@ -48,6 +48,12 @@ TEST(a_source_name_has_no_parameters_tags_or_suffixes)
     }
 }
 
+static bool name_matches(const char *linkage_name, const char *name)
+{
+    struct name_query query = name_query_for(name);
+    return name_query_matches(&query, linkage_name);
+}
+
 TEST(the_quick_filter_never_hides_a_match)
 {
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
