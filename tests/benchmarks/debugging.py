@@ -1,4 +1,4 @@
-"""The rows about debug sessions: a condition that is false many times and then true, start-up and all."""
+"""The rows about debug sessions: a condition that is false many times, start-up included."""
 
 from __future__ import annotations
 

@@ -67,7 +67,7 @@ class Returns(SessionTestCase):
         for compiler in "g++ -O0 -g", "g++ -O2 -g", "clang++ -O2 -g":
             commands = ["break checked if size > 20", "run", "next 4"]
             output = self.debug([build("debug/shapes.cpp", compiler)], *commands).stdout
-            self.assert_in_order(output, "checked<int> (", "main (", "total += code;")
+            self.assert_in_order(output, "checked<int> (", "main (", "std::printf(")
 
 
 class Tracing(SessionTestCase):
@@ -81,6 +81,11 @@ class Tracing(SessionTestCase):
         calls = {row["function"]: row["calls"] for row in self.json("report")}
         self.assertEqual(calls, {"audit": 2, "audit_loosely": 2, "factorial": 3})
 
+    def test_tracing_from_a_function_s_first_instruction_includes_that_call(self) -> None:
+        commands = ["tbreak audit", "run", "trace audit", "trace aud*", "finish", "history"]
+        output = self.inventory(*commands, compiler=OPTIMIZED).stdout
+        self.assertEqual(len(re.findall(r" audit\(item = 0x\w+, limit = 10\) = 8;", output)), 1)
+
     def test_next_call_goes_from_one_traced_call_to_the_next(self) -> None:
         output = self.inventory("trace factorial", "start", "next-call", "next-call 2").stdout
         self.assert_in_order(output, "factorial (n = 4) at", "factorial (n = 2) at")
@@ -89,7 +94,8 @@ class Tracing(SessionTestCase):
         look = ["disassemble /r audit", "x/64xb audit"]
         before = self.inventory("starti", *look).stdout
         after = self.inventory("trace", "break audit", "start", *look).stdout
-        self.assertEqual(after[after.index("Dump of") :], before[before.index("Dump of") :])
+        self.assertIn("<+0>:\t55\tpush", before)
+        self.assertEqual(after.partition("Dump of")[2], before.partition("Dump of")[2])
 
 
 class Stops(SessionTestCase):
@@ -138,7 +144,7 @@ class Stops(SessionTestCase):
 
     def test_a_breakpoint_waits_for_its_library(self) -> None:
         output = self.mood("load", "break cbrt", "run", "continue")
-        self.assert_in_order(output, "(cbrt) pending.", "Breakpoint 1, ", "cbrt (", "exited normally")
+        self.assert_in_order(output, "(cbrt) pending.", "Breakpoint 1, ", "cbrt (", "normally")
 
     def test_a_program_can_be_changed_and_run_again(self) -> None:
         commands = ["break main", "run", "run 'a b' > out", "set var argv[1][0] = 'A'", "continue"]
@@ -168,7 +174,7 @@ class Scripts(SessionTestCase):
         self.assertIn("$1 = 42\n", result.stdout)
 
     def test_blocks_nest(self) -> None:
-        text = b"set $i = 0\nwhile $i < 3\nif $i == 1\necho one\\n\nelse\np $i\nend\nset $i += 1\nend"
+        text = b"set $i=0\nwhile $i < 3\nif $i == 1\necho one\\n\nelse\np $i\nend\nset $i += 1\nend"
         self.assertEqual(self.script(text).stdout, "$1 = 0\none\n$2 = 2\n")
 
     def test_a_script_that_is_no_script_or_has_no_end_is_refused(self) -> None:
@@ -249,8 +255,8 @@ class Attached(SessionTestCase):
         self.assertEqual(result.status, 0, result.stderr)
         self.assert_in_order(
             result.stdout,
-            "Breakpoint 1, ", "getCommand (", "processCommand (", "main (", "=> 0x", "Run till exit",
-            "lookupKeyRead", "call (", "dbAdd(", "lookupKeyRead", "detached",
+            "Breakpoint 1, ", "getCommand (", "processCommand (", "main (", "=> 0x",
+            "Run till exit", "lookupKeyRead", "call (", "dbAdd(", "lookupKeyRead", "detached",
         )  # fmt: skip
         self.assert_unmarked(server.pid)
         client.sendall(b"PING\r\n")

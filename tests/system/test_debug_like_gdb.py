@@ -88,7 +88,7 @@ class LikeGdb(TestCase):
         self.compare("inventory.c", C_BUILDS, "break main", "run", *["next"] * 10)
 
     def test_step_goes_through_the_same_calls(self) -> None:
-        self.compare("inventory.c", C_BUILDS, "break audit_loosely", "run", "delete", *["step"] * 36)
+        self.compare("inventory.c", C_BUILDS, "tbreak audit_loosely", "run", *["step"] * 36)
 
     def test_until_and_advance_end_at_the_same_lines(self) -> None:
         self.compare(

@@ -123,7 +123,7 @@ static bool session_has_settled(const struct session *session)
            (session->state == SESSION_PAUSED && session->spaces.count && session_is_still(session));
 }
 
-static void inferior_take_wish(struct debugger *debugger)
+void inferior_take_wish(struct debugger *debugger)
 {
     enum wish wish = console_take_wish(&debugger->console);
     debugger->is_over = debugger->is_over || wish == WISH_QUIT;

@@ -50,6 +50,9 @@ void inferior_run(struct debugger *debugger);
 /* Reports the end of the process, if it has come: it may be killed even while it is stopped. */
 void inferior_check_life(struct debugger *debugger);
 
+/* If the user has pressed Ctrl-C, or asked us to end, that becomes a halt. */
+void inferior_take_wish(struct debugger *debugger);
+
 /* Fails if the user has pressed Ctrl-C, or asked us to end. For long commands to call. */
 MUST_CHECK bool inferior_heed_console(struct debugger *debugger, struct error *error);
 

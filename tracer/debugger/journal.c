@@ -132,14 +132,37 @@ static bool add_patterns(struct debugger *debugger, const char *arguments, enum 
     return true;
 }
 
+static bool stands_at_traced_entry(const struct task *task)
+{
+    uint64_t address = task->thread.registers.rip;
+    const struct image *image = space_image_at(task->space, address);
+    if (!image || !image->selection)
+        return false;
+    const struct probes *probes = selection_probes(image->selection);
+    uint64_t file_address = address - image->loaded.bias;
+    for (size_t rank = ARRAY_RANK(probes, file_address);
+         rank && probes->items[rank - 1].file_address == file_address; rank--) {
+        if (probes->items[rank - 1].kind == PROBE_ENTRY)
+            return true;
+    }
+    return false;
+}
+
 static bool trace(struct debugger *debugger, const char *arguments, struct error *error)
 {
+    struct task *task = debugger->threads.current ? debugger->threads.current->task : NULL;
+    bool was_traced = task && stands_at_traced_entry(task);
     if (!add_patterns(debugger, arguments, PATTERN_PROBE, error))
         return false;
     /* The calls that are open now give the first traced ones their place in the tree. */
-    if (inferior_is_live(debugger) && !debugger->journal.has_patterns)
+    if (task && !debugger->journal.has_patterns)
         space_inherit_frames(debugger->inferior.space);
     debugger->journal.has_patterns = true;
+    /* A breakpoint has stopped it past this instruction's probes, but the new one has not run. */
+    if (task && !was_traced && stands_at_traced_entry(task)) {
+        task->position = POSITION_BEFORE_PROBES;
+        motion_arrive(debugger);
+    }
     return true;
 }
 

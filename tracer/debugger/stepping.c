@@ -140,6 +140,17 @@ static bool walk_passes(const struct walk *walk, uint64_t address, const struct 
            (address >= walk->range.start && address < walk->range.end);
 }
 
+/* `target` is that of a direct branch, as a file address. */
+static bool walk_may_leave_by(const struct walk *walk, const struct instruction *instruction,
+                              uint64_t target)
+{
+    if (instruction_is_call(instruction))
+        return walk->stride == STRIDE_INTO;
+    if (instruction_is_direct_branch(instruction))
+        return !function_covers(walk->origin.function, target);
+    return !instruction_goes_on(instruction);
+}
+
 /* Runs to the next instruction that may end the walk. */
 static enum progress_made walk_hurry(struct walk *walk)
 {
@@ -157,12 +168,7 @@ static enum progress_made walk_hurry(struct walk *walk)
     SCOPED_ARRAY struct instructions code = {0};
     function_instructions(origin->loaded.module, origin->function, &code);
     ARRAY_EACH(next, &code) {
-        bool leaves =
-            next->flow == FLOW_RETURN || next->flow == FLOW_INDIRECT_JUMP ||
-            (instruction_is_call(next) ? walk->stride == STRIDE_INTO
-                                       : instruction_is_direct_branch(next) &&
-                                             !function_covers(origin->function, next->target));
-        if (leaves)
+        if (walk_may_leave_by(walk, next, next->target))
             ARRAY_PUSH(&course.goals,
                        (struct goal){next->address + bias, .least_cfa = origin->cfa});
     }
@@ -178,10 +184,14 @@ static enum progress_made walk_move(struct walk *walk, bool *has_ended)
     uint8_t bytes[INSTRUCTION_MAX_LENGTH];
     motion_next_instruction(debugger, &next, bytes);
     bool is_call = instruction_is_call(&next);
-    bool is_plain = next.flow == FLOW_ONWARD || (is_call && walk->stride != STRIDE_INTO);
+    const struct stand *origin = &walk->origin;
     walk->effort += is_call ? CALL_COST_IN_STEPS : 1;
-    if (walk->effort > MOST_SINGLE_STEPS && is_plain && walk->origin.function && walk->origin.cfa)
-        return walk_hurry(walk);
+    if (walk->effort > MOST_SINGLE_STEPS) {
+        inferior_take_wish(debugger);
+        if (origin->function && origin->cfa &&
+            !walk_may_leave_by(walk, &next, next.target - origin->loaded.bias))
+            return walk_hurry(walk);
+    }
     if (is_call && walk->stride != STRIDE_INTO)
         return step_instruction_over(debugger);
 
@@ -189,7 +199,6 @@ static enum progress_made walk_move(struct walk *walk, bool *has_ended)
     if (progress == MOTION_HALTED)
         return progress;
     uint64_t address = current_registers(debugger)->rip;
-    const struct stand *origin = &walk->origin;
     bool is_tail_call = next.flow != FLOW_RETURN && next.flow != FLOW_ONWARD && origin->function &&
                         !function_covers(origin->function, address - origin->loaded.bias) &&
                         current_registers(debugger)->rsp + sizeof address == origin->cfa;

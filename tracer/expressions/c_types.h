@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "base/prefix.h"
 #include "symbols/types.h"
 
 #include <string.h>
@@ -32,9 +33,3 @@ bool type_find_owned_pointer(const struct type *type, struct member *pointer);
 
 /* Where a vector, slice, span or string of C++, Rust or Go keeps the address of its elements. */
 bool type_find_elements(const struct type *type, struct member *start);
-
-/* `text` may be NULL, as a type's name may. */
-static inline bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
