@@ -128,6 +128,7 @@ class TypedFiles(TestCase):
     def spellings(clean: str) -> dict[str, str]:
         return {
             "CRLF": clean.replace("\n", "\r\n"),
+            "CR": clean.replace("\n", "\r"),
             "a byte order mark": "\ufeff" + clean,
             "blank lines": "\n" + clean.replace("\n", "\n\n \t\n"),
             "stray spaces": "  " + clean.replace("\n", " \t\n  "),

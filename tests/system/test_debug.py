@@ -16,15 +16,15 @@ OPTIMIZED = "gcc -O2 -g -pthread"
 
 
 class SessionTestCase(ProcessTestCase):
-    def debug(self, target: list[Word], *commands: str, status: int = 0) -> Result:
+    def batch(self, target: list[Word], *commands: str, status: int = 0) -> Result:
         options = [word for command in commands for word in ("--ex", command)]
         return self.calltap("debug", "--batch", *options, *target, status=status)
 
     def inventory(self, *commands: str, compiler: str = PLAIN, status: int = 0) -> Result:
-        return self.debug([build("debug/inventory.c", compiler)], *commands, status=status)
+        return self.batch([build("debug/inventory.c", compiler)], *commands, status=status)
 
     def mood(self, mood: str, *commands: str) -> str:
-        return self.debug([build("debug/moods.c", PLAIN), mood], *commands).stdout
+        return self.batch([build("debug/moods.c", PLAIN), mood], *commands).stdout
 
     def assert_in_order(self, text: str, *parts: str) -> None:
         rest = text
@@ -59,14 +59,14 @@ class Returns(SessionTestCase):
     def test_finish_says_when_the_frame_was_unwound(self) -> None:
         self.assertIn("unwound by longjmp.\nmain (", self.mood("jump", "b give_up", "r", "finish"))
         shapes = build("debug/shapes.cpp")
-        output = self.debug([shapes], "break checked if size > 20", "run", "finish").stdout
+        output = self.batch([shapes], "break checked if size > 20", "run", "finish").stdout
         self.assertIn("unwound by an exception", output)
         self.assertNotIn("Value returned", output)
 
     def test_next_follows_an_exception_to_its_handler(self) -> None:
         for compiler in "g++ -O0 -g", "g++ -O2 -g", "clang++ -O2 -g":
             commands = ["break checked if size > 20", "run", "next 4"]
-            output = self.debug([build("debug/shapes.cpp", compiler)], *commands).stdout
+            output = self.batch([build("debug/shapes.cpp", compiler)], *commands).stdout
             self.assert_in_order(output, "checked<int> (", "main (", "std::printf(")
 
 
@@ -197,7 +197,7 @@ class Scripts(SessionTestCase):
         shown = (line for line in lines if not line.startswith("(calltap) "))
         self.assertGreater(len(commands), 3)
         self.assert_in_order(
-            re.sub(varying, "", self.debug([program], *commands).stdout, flags=re.M),
+            re.sub(varying, "", self.batch([program], *commands).stdout, flags=re.M),
             *filter(None, (re.sub(varying, "", line) for line in shown)),
         )
 
@@ -229,7 +229,7 @@ class Attached(SessionTestCase):
 
     def test_a_process_can_be_left_stopped_for_another_debugger(self) -> None:
         pid = self.echo_server()
-        self.debug(["-p", pid], "trace", "detach --stopped")
+        self.batch(["-p", pid], "trace", "detach --stopped")
         wait_for(lambda: status_field(pid, "State").startswith("T"), "the process to be stopped")
         self.assert_unmarked(pid)
         os.kill(pid, signal.SIGCONT)

@@ -47,11 +47,19 @@ static char *line_copy(const char *start, const char *end)
     return word_copy((struct word){start, end - start});
 }
 
+/* At an LF, or at a CR that has none after it. */
+static const char *find_line_end(const char *at, const char *end)
+{
+    while (at < end && *at != '\n' && (*at != '\r' || (at + 1 < end && at[1] == '\n')))
+        at++;
+    return at;
+}
+
 void script_lines_split(struct script_lines *lines, struct bytes text)
 {
     const char *start = (const char *)text.data;
     for (size_t left = text.size; left;) {
-        const char *end = memchr(start, '\n', left) ?: start + left;
+        const char *end = find_line_end(start, start + left);
         ARRAY_PUSH(lines, line_copy(start, end));
         size_t taken = LESSER((size_t)(end - start) + 1, left);
         start += taken;

@@ -14,11 +14,11 @@ static const char *skip_space(const char *text, const char *at)
     for (bool begins_line = at == text;;) {
         const char *end;
         if (isspace((unsigned char)*at)) {
-            begins_line |= *at++ == '\n';
+            begins_line |= strchr("\r\n", *at++) != NULL;
         } else if (strncmp(at, "\xef\xbb\xbf", 3) == 0) {
             at += 3;
         } else if (strncmp(at, "//", 2) == 0 || (*at == '#' && begins_line)) {
-            at = strchrnul(at, '\n');
+            at += strcspn(at, "\r\n");
         } else if (strncmp(at, "/*", 2) == 0 && (end = strstr(at + 2, "*/"))) {
             at = end + 2;
         } else {
