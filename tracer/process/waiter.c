@@ -11,7 +11,9 @@
 enum {
     SPIN_NS = 60000,
     MOST_MISSES = 4,
-    SPIN_RETRY_PERIOD = 32
+    SPIN_RETRY_PERIOD = 32,
+    CROWD_STOPS = 16,
+    MOST_RECENT = 8192,
 };
 
 bool system_call_clones(uint64_t number)
@@ -64,11 +66,12 @@ static void waiter_note_abandoned(struct waiter *waiter, pid_t tid)
         ARRAY_PUSH(&waiter->queue, (struct stop){tid, STOP_ABANDONED, *child, ""});
 }
 
-static bool waiter_collect(struct waiter *waiter, int flags)
+static bool waiter_collect(struct waiter *waiter, pid_t wanted, int flags)
 {
     int status;
-    pid_t tid = waitpid(-1, &status, __WALL | flags);
-    waiter->is_alone = tid < 0 && errno == ECHILD;
+    pid_t tid = waitpid(wanted, &status, __WALL | flags);
+    if (wanted < 0)
+        waiter->is_alone = tid < 0 && errno == ECHILD;
     if (tid <= 0)
         return false;
 
@@ -82,19 +85,36 @@ static bool waiter_collect(struct waiter *waiter, int flags)
     }
     if (stop_is_final(stop.kind))
         waiter_forget(waiter, tid);
+    else if (waiter->recent.count < MOST_RECENT)
+        ARRAY_PUSH(&waiter->recent, tid);
     ARRAY_PUSH(&waiter->queue, stop);
     return true;
 }
 
+/*
+ * Each wait for any thread walks the kernel's list of them, so collecting a crowd takes quadratic
+ * time. A wait for one thread walks nothing, and those that stopped lately are the likely ones.
+ */
+static void waiter_collect_recent(struct waiter *waiter)
+{
+    SCOPED_ARRAY struct pids recent = waiter->recent;
+    waiter->recent = (struct pids){0};
+    ARRAY_EACH(tid, &recent)
+        waiter_collect(waiter, *tid, WNOHANG);
+}
+
 static void waiter_collect_all(struct waiter *waiter)
 {
-    while (waiter_collect(waiter, WNOHANG))
-        continue;
+    for (unsigned count = 1; waiter_collect(waiter, -1, WNOHANG); count++) {
+        if (count == CROWD_STOPS)
+            waiter_collect_recent(waiter);
+    }
 }
 
 void waiter_deinit(struct waiter *waiter)
 {
     ARRAY_FREE(&waiter->queue);
+    ARRAY_FREE(&waiter->recent);
 }
 
 bool waiter_poll(struct waiter *waiter, struct stop *stop)
@@ -117,7 +137,7 @@ bool waiter_spin(struct waiter *waiter)
 {
     if (waiter->misses++ >= MOST_MISSES && waiter->misses % SPIN_RETRY_PERIOD)
         return false;
-    for (uint64_t deadline = monotonic_ns() + SPIN_NS; !waiter_collect(waiter, WNOHANG);) {
+    for (uint64_t deadline = monotonic_ns() + SPIN_NS; !waiter_collect(waiter, -1, WNOHANG);) {
         if (waiter->is_alone || monotonic_ns() > deadline)
             return false;
     }
@@ -128,7 +148,7 @@ bool waiter_spin(struct waiter *waiter)
 struct stop waiter_await(struct waiter *waiter, pid_t tid)
 {
     while (!waiter->is_alone) {
-        if ((waiter_spin(waiter) || waiter_collect(waiter, 0)) &&
+        if ((waiter_spin(waiter) || waiter_collect(waiter, -1, 0)) &&
             ARRAY_LAST(&waiter->queue).tid == tid)
             return waiter->queue.items[--waiter->queue.count];
     }

@@ -51,6 +51,8 @@ bool system_call_clones(uint64_t number);
 struct waiter {
     ARRAY(struct stop) queue;
     size_t taken;
+    /* Threads that have stopped since the last crowd. */
+    struct pids recent;
     unsigned misses;
     /* We have no tracee and no child left. */
     bool is_alone;
