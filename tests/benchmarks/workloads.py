@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Sequence
 
-from bench import Bench, Failure
+from bench import DEADLINE_SECONDS, Bench, Failure
 from support import Word, build, run
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -83,7 +83,9 @@ def many_functions(bench: Bench, count: int) -> Workload:
         + f"long (*const all[])(long) = {{{', '.join(f'f{i}' for i in range(count))}}};\n"
         + f"int main(void) {{ long x = 1; for (int i = 0; i < {count}; i++) x = all[i](x); }}\n"
     )
-    return Workload(build(source, "gcc -g"), known_calls={f"f{i}": 1 for i in range(count)})
+    program = source.with_suffix("")
+    run("gcc", "-g", "-o", program, source, deadline=DEADLINE_SECONDS)
+    return Workload(program, known_calls={f"f{i}": 1 for i in range(count)})
 
 
 def sqlite(bench: Bench, rows: int = 30_000) -> Workload:
