@@ -16,7 +16,7 @@ TRACED static int parse(int id)
     return id % 7;
 }
 
-TRACED static void rebuild_index(const char *table)
+TRACED void rebuild_index(const char *table)
 {
     sink = (unsigned char)*table;
     nanosleep(&(struct timespec){.tv_sec = 1}, NULL);

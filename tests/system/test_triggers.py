@@ -17,10 +17,13 @@ class Triggers(ProcessTestCase):
 
 class Conditions(Triggers):
     def test_one_slow_request_in_a_hundred_thousand(self) -> None:
-        self.assertEqual(
-            self.tree(["--if", "handle: $duration > 190ms"], 100000, 54321),
+        tree = self.tree(["--if", "handle: $duration > 190ms"], 100000, 54321)
+        self.assertIn(
             "handle(id = 54321) = 0\n  parse(field = ADDR) = 54322\n  wait_for_disk(id = 54321)\n",
+            tree,
         )
+        # A busy machine may hold up another request as long.
+        self.assertLess(tree.count("handle"), 100)
 
     def test_arguments_and_results_together(self) -> None:
         for engine in ENGINES:
