@@ -30,7 +30,7 @@ def examples_of(page: Path) -> list[tuple[str, list[str]]]:
 
 def gist(line: str) -> str:
     """What stays the same from run to run."""
-    return " ".join(NUMBER.sub("N", DURATION.sub("TIME", line)).split())
+    return "".join(NUMBER.sub("N", DURATION.sub("TIME", line)).split())
 
 
 def build_examples(folder: Path) -> None:
