@@ -80,7 +80,7 @@ static size_t thread_match_staged(struct recorded_thread *thread, struct bytes r
 
     struct bytes rest = {recorder->staged.items, size};
     if (records.size > size)
-        recorder->next_stage = (uintptr_t)records.data + size - (uintptr_t)rest.data;
+        recorder->next_stage = (intptr_t)(records.data + size) - (intptr_t)rest.data;
     thread_match(thread, &rest);
     recorder->next_stage = 0;
     return size - rest.size;

@@ -114,7 +114,7 @@ struct recorder {
     /* Pending events point into `staged`, `kept` or a backlog: flush before those change. */
     struct buffer staged, kept;
     /* From a staged record to as far into the next stage, which is still in its ring; or 0. */
-    uintptr_t next_stage;
+    ptrdiff_t next_stage;
     struct buffer adapted;
     struct addresses code_pointers;
     /* Hashes of payloads whose code pointers have names already. */

@@ -92,6 +92,59 @@ prepare_result(struct recorded_thread *thread, uint32_t function, uint32_t id, s
     return thread_result_for(thread, function, &result);
 }
 
+/* Leaves the function's own result as the payload. False if that needs a flush first. */
+__attribute__((always_inline)) static inline bool make_result(struct recorded_thread *thread,
+                                                              uint32_t function,
+                                                              const struct shortcut *shortcut,
+                                                              struct raw_event *raw)
+{
+    const struct function_notes *notes = &thread->recorder->functions.items[function];
+    raw->payload.size = notes->result_form ? raw->payload.size : 0;
+    if (UNLIKELY(notes->result_form && (notes->result_form != shortcut->result_form ||
+                                        notes->has_code_pointers[PAYLOAD_RESULT]))) {
+        if (!recorder_can_keep(thread->recorder))
+            return false;
+        raw->payload = prepare_result(thread, function, raw->event, raw->payload);
+    }
+    return true;
+}
+
+/* The batch now reaches to `end`. `repeats` of the new events share a record with another. */
+static inline void recorder_add_events(struct recorder *recorder, const struct event *end,
+                                       size_t repeats)
+{
+    size_t count = end - recorder->events;
+    recorder_count_taken(recorder, count - recorder->event_count - repeats);
+    recorder->event_count = count;
+}
+
+/* The fields that are the same for all that a thread does on one stack. */
+struct origin {
+    uint32_t stack, thread, image;
+    int32_t pid, tid;
+    uint8_t flags;
+};
+
+static inline struct origin origin_of(const struct recorded_thread *thread)
+{
+    uint8_t flags = thread->stack->kind == STACK_HOME ? 0 : EVENT_ON_COROUTINE;
+    return (struct origin){thread->stack->index, thread->index, thread->process->image,
+                           thread->pid,          thread->tid,   flags};
+}
+
+static inline void event_finish(struct event *event, const struct origin *origin,
+                                struct bytes payload)
+{
+    event->payload = payload.data;
+    event->payload_size = payload.size;
+    event->flags = origin->flags;
+    event->stack = origin->stack;
+    event->thread = origin->thread;
+    event->image = origin->image;
+    event->pid = origin->pid;
+    event->tid = origin->tid;
+}
+
 /*
  * Hot path: a few nanoseconds an event. Each field of an event is stored once, from a register:
  * copying a struct that was built on the stack stalls on store forwarding, at five times the cost.
@@ -101,9 +154,7 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
 {
     struct recorder *recorder = thread->recorder;
     struct call_stack *stack = thread->stack;
-    const uint32_t stack_index = stack->index, thread_index = thread->index;
-    const uint32_t image = thread->process->image;
-    const int32_t pid = thread->pid, tid = thread->tid;
+    const struct origin origin = origin_of(thread);
     const bool is_coroutine = stack->kind != STACK_HOME;
     const size_t deepest = LESSER(stack->frames.capacity - 1, DEEPEST_TAIL_CALL);
 
@@ -116,7 +167,7 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
     for (; event < recorder->events + BATCH_EVENTS && end - record >= RECORD_PAYLOAD;
          record = next) {
         /* The ring's lines come over from the thread's core while we work. */
-        __builtin_prefetch((const void *)((uintptr_t)record + recorder->next_stage));
+        __builtin_prefetch(record + recorder->next_stage);
         struct raw_event raw = raw_event_at(record);
         if (UNLIKELY(raw.payload.size > (size_t)(end - raw.payload.data) ||
                      raw.event >= recorder->shortcuts.count))
@@ -157,14 +208,8 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
             }
             if (UNLIKELY(below || top->flags > PLAIN_FRAME_FLAGS || depth <= is_coroutine))
                 break;
-            const struct function_notes *notes = &recorder->functions.items[top->function];
-            raw.payload.size = notes->result_form ? raw.payload.size : 0;
-            if (UNLIKELY(notes->result_form && (notes->result_form != shortcut->result_form ||
-                                                notes->has_code_pointers[PAYLOAD_RESULT]))) {
-                if (!recorder_can_keep(recorder))
-                    break;
-                raw.payload = prepare_result(thread, top->function, raw.event, raw.payload);
-            }
+            if (UNLIKELY(!make_result(thread, top->function, shortcut, &raw)))
+                break;
             event->function = top->function;
             if (top->flags & FRAME_CHAINED) {
                 /* The same record ends the function that jumped here. */
@@ -176,20 +221,10 @@ take_shortcuts(struct recorded_thread *thread, struct bytes *records, bool on_go
             event_set_kind(event, EVENT_EXIT);
         }
         event->time_ns = now = time;
-        event->payload = raw.payload.data;
-        event->payload_size = raw.payload.size;
-        event->flags = is_coroutine ? EVENT_ON_COROUTINE : 0;
-        event->stack = stack_index;
-        event->thread = thread_index;
-        event->image = image;
-        event->pid = pid;
-        event->tid = tid;
-        event++;
+        event_finish(event++, &origin, raw.payload);
     }
 
-    size_t count = event - recorder->events;
-    recorder_count_taken(recorder, count - recorder->event_count - repeats);
-    recorder->event_count = count;
+    recorder_add_events(recorder, event, repeats);
     stack->frames.count = depth + 1;
     thread->now_ns = now;
     *records = (struct bytes){record, end - record};
