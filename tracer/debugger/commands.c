@@ -122,8 +122,10 @@ bool command_find(const char *line, const struct debug_command **command, const 
     struct word typed = word_take_name(&rest);
     SCOPED_ARRAY struct choices firsts = choices_after(none);
     const struct choice *first = choices_pick(&firsts, typed);
-    if (!first)
-        return choices_refuse(&firsts, none, typed, line, error);
+    if (!first) {
+        choices_refuse(&firsts, none, typed, line, error);
+        return false;
+    }
     *command = first->command;
     *arguments = rest;
 
@@ -135,7 +137,9 @@ bool command_find(const char *line, const struct debug_command **command, const 
         *command = second->command;
         *arguments = rest;
     }
-    return *command || choices_refuse(&seconds, first->word, typed, line, error);
+    if (!*command)
+        choices_refuse(&seconds, first->word, typed, line, error);
+    return *command;
 }
 
 bool command_execute(struct debugger *debugger, const char *line, struct error *error)

@@ -8,7 +8,7 @@ long total;
 __attribute__((noinline)) void visit(long number)
 {
     total += number;
-    total ^= total >> 3; /* the line to break at */
+    total ^= number >> 3; /* the line to break at */
 }
 
 int main(int argc, char **argv)

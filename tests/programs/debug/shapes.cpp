@@ -50,6 +50,7 @@ NOT_INLINED int measure(const Shape &shape)
 }
 } // namespace geometry
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the first shape is too small to throw
 int main(int argc, char **)
 {
     geometry::Square square;
