@@ -77,6 +77,10 @@ class LikeGdb(TestCase):
         # gdb 13 cannot read what clang says of its tail calls.
         self.compare("inventory.c", ["gcc -O2 -g"], "break audit", "run", "backtrace", "finish")
 
+    def test_an_overwritten_argument_is_recovered_from_its_caller_alike(self) -> None:
+        commands = ["break running_sum.c:9 if number == 2", "run", "print number", "up", "continue"]
+        self.compare("running_sum.c", ["gcc -O2 -g"], *commands)
+
     def test_lines_and_inlined_calls_stop_alike(self) -> None:
         self.compare(
             "inventory.c", C_BUILDS,

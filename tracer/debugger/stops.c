@@ -110,11 +110,12 @@ void stops_place(struct debugger *debugger)
             ARRAY_PUSH(&wanted, (struct wanted_stop){goal->address, .least_rsp = goal->least_rsp});
     }
     wanted_stops_merge(&wanted);
+    ARRAY_RESERVE(&wanted, 1);
 
     ARRAY_EACH(image, &debugger->inferior.space->images) {
         size_t first = ARRAY_RANK(&wanted, (*image)->loaded.start);
         size_t count = ARRAY_RANK(&wanted, (*image)->loaded.end - 1) - first;
-        struct wanted_stops own = {count ? wanted.items + first : NULL, .count = count};
+        struct wanted_stops own = {wanted.items + first, .count = count};
         image_want_stops(*image, &own, &debugger->pool);
     }
 }

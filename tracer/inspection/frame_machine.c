@@ -30,18 +30,22 @@ static bool variables_stay_in_register(struct variables before, struct variables
 
 /*
  * gcc keeps values in scratch registers across a call that it knows to leave them alone. The proof
- * is a variable that is in the register both during the call and after it.
+ * is a variable that is in the register both during the call and after it; or that the call's own
+ * entry, which may name only what outlasts the call, gives an argument by it.
  */
 static bool call_keeps_register(const struct frame_machine *self, unsigned number)
 {
     const struct frame *frame = &self->frame;
-    if (!frame->scope || frame->state.is_interrupted || frame->kind == FRAME_TAIL_CALL ||
-        number == REGISTER_RAX || number == REGISTER_XMM0)
+    if (!frame->scope || frame->state.is_interrupted || frame->kind == FRAME_TAIL_CALL)
         return false;
     for (size_t level = 0; level < LESSER(frame->level, self->backtrace->frames.count); level++) {
         if (self->backtrace->frames.items[level].kind == FRAME_SIGNAL)
             return false;
     }
+    if (self->depth)
+        return true;
+    if (number == REGISTER_RAX || number == REGISTER_XMM0)
+        return false;
     struct frame after = *frame;
     after.state.is_interrupted = true;
     return variables_stay_in_register(frame_parameters(frame), frame_parameters(&after), number) ||
