@@ -67,7 +67,7 @@ class Returns(SessionTestCase):
         for compiler in "g++ -O0 -g", "g++ -O2 -g", "clang++ -O2 -g":
             commands = ["break checked if size > 20", "run", "next 4"]
             output = self.batch([build("debug/shapes.cpp", compiler)], *commands).stdout
-            self.assert_in_order(output, "checked<int> (", "main (", "std::printf(")
+            self.assertRegex(output, r"\nmain \(.*\n\d+\t +(} catch \(int code|total \+= code)")
 
 
 class Tracing(SessionTestCase):

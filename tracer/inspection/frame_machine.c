@@ -8,11 +8,15 @@ enum {
     MOST_CALLERS_ASKED = 8,
 };
 
-static bool variable_is_in_register(const struct variable *variable, unsigned number)
+static bool variable_uses_register(const struct variable *variable, unsigned number)
 {
     ARRAY_EACH(piece, &variable->location) {
         if (piece->kind == PIECE_REGISTER && piece->register_number == number)
             return true;
+        ARRAY_EACH(step, &piece->recipe) {
+            if (step->kind == STEP_REGISTER && step->operand == number)
+                return true;
+        }
     }
     return false;
 }
@@ -21,8 +25,8 @@ static bool variables_stay_in_register(struct variables before, struct variables
                                        unsigned number)
 {
     for (size_t index = 0; before.count == after.count && index < before.count; index++) {
-        if (variable_is_in_register(&before.items[index], number) &&
-            variable_is_in_register(&after.items[index], number))
+        if (variable_uses_register(&before.items[index], number) &&
+            variable_uses_register(&after.items[index], number))
             return true;
     }
     return false;
@@ -30,7 +34,7 @@ static bool variables_stay_in_register(struct variables before, struct variables
 
 /*
  * gcc keeps values in scratch registers across a call that it knows to leave them alone. The proof
- * is a variable that is in the register both during the call and after it; or that the call's own
+ * is a variable that needs the register both during the call and after it; or that the call's own
  * entry, which may name only what outlasts the call, gives an argument by it.
  */
 static bool call_keeps_register(const struct frame_machine *self, unsigned number)
