@@ -115,14 +115,6 @@ bool analysis_decode(const struct analysis *analysis, uint64_t file_address,
                               instruction);
 }
 
-bool function_holds(const struct function *function, uint64_t file_address)
-{
-    ARRAY_EACH(span, &function->spans)
-        if (span_holds(*span, file_address))
-            return true;
-    return false;
-}
-
 bool code_may_leave_at(const struct code *code, uint64_t file_address)
 {
     struct cfa cfa = code->cfa_at(code->module, file_address);

@@ -84,11 +84,6 @@ struct analysis {
     struct addresses labels, references;
 };
 
-static inline bool span_holds(struct span span, uint64_t address)
-{
-    return address - span.start < span.end - span.start;
-}
-
 static inline unsigned survey_marks(const struct analysis *analysis, uint64_t file_address)
 {
     return span_holds(analysis->text, file_address)
@@ -133,8 +128,6 @@ void survey_read_tables(struct analysis *analysis);
 /* settle.c: completes the marks around each of these probes. */
 struct probe;
 void survey_settle(struct analysis *analysis, const struct probe *probes, size_t count);
-
-bool function_holds(const struct function *function, uint64_t file_address);
 
 /* Whether the return address is on top of the stack here, or there is no CFI to say. */
 bool code_may_leave_at(const struct code *code, uint64_t file_address);

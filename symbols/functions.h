@@ -33,6 +33,15 @@ struct function {
     bool has_dwarf;
 };
 
+static inline bool function_holds(const struct function *function, uint64_t file_address)
+{
+    ARRAY_EACH(span, &function->spans) {
+        if (span_holds(*span, file_address))
+            return true;
+    }
+    return false;
+}
+
 /* By entry, so `function - items` numbers them. */
 struct functions {
     const struct function *items;

@@ -63,9 +63,10 @@ static void search_unit(struct module *module, struct unit *unit, struct line_se
 {
     size_t count = unit_file_count(module, unit);
     SCOPED_FREE bool *is_wanted = memory_allocate(count + 1, sizeof(bool));
+    const char *name = basename(search->file);
     bool has_file = false;
     for (size_t i = 0; i < count; i++) {
-        is_wanted[i] = strcmp(unit_file_name(module, unit, i), basename(search->file)) == 0 &&
+        is_wanted[i] = strcmp(unit_file_name(module, unit, i), name) == 0 &&
                        is_same_file(unit_file(module, unit, i) ?: "", search->file);
         has_file |= is_wanted[i];
     }

@@ -18,6 +18,11 @@ struct span {
     uint64_t start, end;
 };
 
+static inline bool span_holds(struct span span, uint64_t address)
+{
+    return address - span.start < span.end - span.start;
+}
+
 struct spans {
     const struct span *items;
     size_t count;

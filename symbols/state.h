@@ -68,10 +68,5 @@ PRINTF_LIKE(2) void module_add_problem(struct module *module, const char *format
     ((type){pool_copy(pool, (array)->items, (array)->count * ARRAY_ITEM_SIZE(array)),              \
             (array)->count})
 
-static inline bool span_holds(struct span span, uint64_t file_address)
-{
-    return file_address >= span.start && file_address < span.end;
-}
-
 /* The executable section that holds an address; empty if there is none. */
 struct span module_code_span_at(const struct module *module, uint64_t file_address);

@@ -24,4 +24,4 @@ struct parameter_entries {
  */
 struct parameter_entries die_parameters(Dwarf_Die *instance);
 /* Only those that the entry itself lists. */
-struct parameter_entries die_own_parameters(Dwarf_Die *die);
+struct parameter_entries die_own_parameters(Dwarf_Die *function);

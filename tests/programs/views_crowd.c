@@ -20,12 +20,22 @@ static volatile int sink;
 /* A macro cannot expand inside itself, so each level has its own. */
 #define ROW(each, name)                                                                            \
     EIGHT(each, name##0)                                                                           \
-    EIGHT(each, name##1) EIGHT(each, name##2) EIGHT(each, name##3) EIGHT(each, name##4)            \
-        EIGHT(each, name##5) EIGHT(each, name##6) EIGHT(each, name##7)
+    EIGHT(each, name##1)                                                                           \
+    EIGHT(each, name##2)                                                                           \
+    EIGHT(each, name##3)                                                                           \
+    EIGHT(each, name##4)                                                                           \
+    EIGHT(each, name##5)                                                                           \
+    EIGHT(each, name##6)                                                                           \
+    EIGHT(each, name##7)
 #define ALL(each)                                                                                  \
     ROW(each, task_0)                                                                              \
-    ROW(each, task_1) ROW(each, task_2) ROW(each, task_3) ROW(each, task_4) ROW(each, task_5)      \
-        ROW(each, task_6) ROW(each, task_7)
+    ROW(each, task_1)                                                                              \
+    ROW(each, task_2)                                                                              \
+    ROW(each, task_3)                                                                              \
+    ROW(each, task_4)                                                                              \
+    ROW(each, task_5)                                                                              \
+    ROW(each, task_6)                                                                              \
+    ROW(each, task_7)
 
 ALL(DEFINE)
 

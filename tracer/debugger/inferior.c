@@ -149,7 +149,6 @@ static void inferior_settle(struct debugger *debugger)
 static void inferior_begin(struct debugger *debugger)
 {
     journal_restart(debugger);
-    debugger->session->waiter.is_alone = false;
     session_resume(debugger->session);
     session_pause(debugger->session);
 }

@@ -105,7 +105,7 @@ static uint64_t body_address(struct loaded_function callee)
     struct line row;
     bool has_prologue = memcmp(code.data + first, push_and_move, sizeof push_and_move) == 0 &&
                         place_line_at(module, entry, &row) &&
-                        function_covers(callee.function, row.span.end);
+                        function_holds(callee.function, row.span.end);
     return (has_prologue ? row.span.end : entry) + callee.loaded->bias;
 }
 
@@ -147,7 +147,7 @@ static bool walk_may_leave_by(const struct walk *walk, const struct instruction 
     if (instruction_is_call(instruction))
         return walk->stride == STRIDE_INTO;
     if (instruction_is_direct_branch(instruction))
-        return !function_covers(walk->origin.function, target);
+        return !function_holds(walk->origin.function, target);
     return !instruction_goes_on(instruction);
 }
 
@@ -200,7 +200,7 @@ static enum progress_made walk_move(struct walk *walk, bool *has_ended)
         return progress;
     uint64_t address = current_registers(debugger)->rip;
     bool is_tail_call = next.flow != FLOW_RETURN && next.flow != FLOW_ONWARD && origin->function &&
-                        !function_covers(origin->function, address - origin->loaded.bias) &&
+                        !function_holds(origin->function, address - origin->loaded.bias) &&
                         current_registers(debugger)->rsp + sizeof address == origin->cfa;
     if (next.flow == FLOW_RETURN)
         walk->range = (struct span){0};

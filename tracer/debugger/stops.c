@@ -75,7 +75,7 @@ static bool image_has_stops(const struct image *image, const struct wanted_stops
     ARRAY_EACH(extra, &image->extras) {
         if (extra->kind != PROBE_STOP || extra->event != STOP_FOR_DEBUGGER)
             continue;
-        if (count == wanted->count ||
+        if (!wanted->items || count == wanted->count ||
             !probe_serves(extra, &wanted->items[count++], image->loaded.bias))
             return false;
     }

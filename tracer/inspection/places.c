@@ -139,15 +139,6 @@ const struct scope *place_scope_shown(struct module *module, uint64_t file_addre
     return scope;
 }
 
-bool function_covers(const struct function *function, uint64_t file_address)
-{
-    ARRAY_EACH(span, &function->spans) {
-        if (file_address >= span->start && file_address < span->end)
-            return true;
-    }
-    return false;
-}
-
 void function_instructions(const struct module *module, const struct function *function,
                            struct instructions *instructions)
 {

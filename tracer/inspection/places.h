@@ -49,8 +49,6 @@ bool scope_is_within(const struct scope *scope, const struct scope *outer);
 const struct scope *place_scope_shown(struct module *module, uint64_t file_address,
                                       const struct scope *entered);
 
-bool function_covers(const struct function *function, uint64_t file_address);
-
 struct instructions ARRAY_OF(struct instruction);
 
 /* Appends them span by span, at their file addresses. */

@@ -41,7 +41,7 @@ static void search_from(struct search *search, struct loaded_function from)
         if (jump->flow == FLOW_INDIRECT_JUMP && has_left_frame(module, jump->address))
             search->is_in_doubt = true;
         if ((jump->flow != FLOW_JUMP && jump->flow != FLOW_CONDITIONAL) ||
-            function_covers(from.function, jump->target))
+            function_holds(from.function, jump->target))
             continue;
         ARRAY_PUSH(&search->path, instruction_end(jump) + from.loaded->bias);
         search_from(search, modules_callee(search->modules, jump->target + from.loaded->bias));

@@ -1,7 +1,6 @@
 #include "tracer/process/ptrace.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -98,13 +97,6 @@ bool ptrace_set_float_registers(pid_t tid, const struct user_fpregs_struct *regi
 static uintptr_t debug_register_offset(unsigned number)
 {
     return offsetof(struct user, u_debugreg) + number * sizeof(uint64_t);
-}
-
-bool ptrace_get_debug_register(pid_t tid, unsigned number, uint64_t *value)
-{
-    errno = 0;
-    *value = ptrace(PTRACE_PEEKUSER, tid, debug_register_offset(number), 0);
-    return errno == 0;
 }
 
 bool ptrace_set_debug_register(pid_t tid, unsigned number, uint64_t value)

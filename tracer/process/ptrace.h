@@ -34,7 +34,6 @@ bool ptrace_set_registers(pid_t tid, const struct user_regs_struct *registers);
 size_t ptrace_get_extended_state(pid_t tid, void *area, size_t size);
 bool ptrace_get_float_registers(pid_t tid, struct user_fpregs_struct *registers);
 bool ptrace_set_float_registers(pid_t tid, const struct user_fpregs_struct *registers);
-bool ptrace_get_debug_register(pid_t tid, unsigned number, uint64_t *value);
 bool ptrace_set_debug_register(pid_t tid, unsigned number, uint64_t value);
 
 bool ptrace_get_signal(pid_t tid, siginfo_t *signal);

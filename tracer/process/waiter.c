@@ -147,7 +147,7 @@ bool waiter_spin(struct waiter *waiter)
 
 struct stop waiter_await(struct waiter *waiter, pid_t tid)
 {
-    while (!waiter->is_alone) {
+    for (waiter->is_alone = false; !waiter->is_alone;) {
         if ((waiter_spin(waiter) || waiter_collect(waiter, -1, 0)) &&
             ARRAY_LAST(&waiter->queue).tid == tid)
             return waiter->queue.items[--waiter->queue.count];

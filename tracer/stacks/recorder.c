@@ -229,8 +229,3 @@ void recorded_thread_code_changed(struct recorded_thread *thread)
     recorder_drain(thread->recorder, DRAIN_ALL_RINGS);
     thread->process->image = ++thread->recorder->last_image;
 }
-
-size_t recorded_thread_depth(const struct recorded_thread *thread)
-{
-    return call_stack_depth(thread->stack);
-}

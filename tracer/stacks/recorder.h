@@ -109,6 +109,3 @@ void recorded_thread_rename(struct recorded_thread *thread, const char *name, ui
 
 /* Call it before a module of the thread's process goes, or once one has come. */
 void recorded_thread_code_changed(struct recorded_thread *thread);
-
-/* How many calls are open on the stack that the thread runs on, as far as it is drained. */
-size_t recorded_thread_depth(const struct recorded_thread *thread);
