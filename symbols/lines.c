@@ -88,7 +88,7 @@ static void search_unit(struct module *module, struct unit *unit, struct line_se
 
 bool module_find_line(struct module *module, const char *file, unsigned line, struct lines *found)
 {
-    while (starts_with(file, "./"))
+    while (file[0] == '.' && file[1] == '/')
         file += 2;
     struct line_search search = {file, GREATER(line, 1), UINT_MAX, .has_file = false};
     struct debug_info *info = module_debug_info(module);

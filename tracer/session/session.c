@@ -13,9 +13,9 @@ enum {
     /* Rings are drained between batches of stops, so that neither starves the other. */
     MOST_STOPS_A_TURN = 64,
     DRAIN_ALL_PERIOD_NS = 4 * NS_PER_MILLISECOND,
-    /* Reading right behind a thread would take each cache line from it twice. */
-    BUSY_DRAIN_BYTES = 65536,
-    SHORTEST_SLEEP_NS = 20000,
+    /* Reading right behind a thread would take each cache line from it twice, and a core too. */
+    BUSY_DRAIN_BYTES = 512 << 10,
+    SHORTEST_SLEEP_NS = 250000,
     LONGEST_SLEEP_NS = 16 * NS_PER_MILLISECOND,
     PICOSECONDS_PER_NS = 1000,
 };
