@@ -110,12 +110,12 @@ class Windows(Triggers):
 
 
 class FlightRecorder(Triggers):
-    def test_a_crash_after_many_calls_shows_the_bad_argument(self) -> None:
-        crash: list[Word] = [build("requests.c"), 10**9, 5_000_000, "crash"]
-        self.calltap("record", "--last", "256K", *crash, status=139)
-        self.assertLess((self.folder / "calltap.data").stat().st_size, 1 << 20)
+    def test_a_crash_after_a_billion_calls_shows_the_bad_argument(self) -> None:
+        crash: list[Word] = [build("requests.c"), 10**9, 500_000_000, "crash"]
+        self.calltap("record", "--last", "64M", *crash, status=139, deadline=900)
+        self.assertLess((self.folder / "calltap.data").stat().st_size, 66 << 20)
         tail = self.calltap("replay", "--tail", 20).stdout
-        self.assertRegex(tail, r"handle\(id = 5000000\).*\n.*parse\(field = NULL\)")
+        self.assertRegex(tail, r"handle\(id = 500000000\).*\n.*parse\(field = NULL\)")
 
     def test_dump_at_ends_the_trace_with_that_call(self) -> None:
         options = ["--last", "1M", "--dump-at", "wait_for_disk"]
