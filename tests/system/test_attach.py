@@ -33,6 +33,15 @@ def is_in_futex(pid: int) -> bool:
     return Path(f"/proc/{pid}/syscall").read_text().startswith("202 ")
 
 
+def is_at_rest(pid: int, holder: int) -> bool:
+    """Whether every thread is stopped, and the holder is asleep with nothing to do."""
+    try:
+        states = {status_field(int(tid), "State") for tid in os.listdir(f"/proc/{pid}/task")}
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return states == {"t"} and status_field(holder, "State") == "S"
+
+
 class Leaving(ProcessTestCase):
     def start_restless(self) -> subprocess.Popen[str]:
         server = self.start(build("restless.c"), stdin=subprocess.PIPE)
@@ -118,8 +127,14 @@ class Leaving(ProcessTestCase):
     def test_jump_probes_outlive_a_killed_holder(self) -> None:
         server = self.start_restless()
         tracer = self.attach("record", "-p", server.pid)
-        os.kill(children_of(tracer.pid)[0], signal.SIGKILL)
+        holder = children_of(tracer.pid)[0]
+        # Its threads stand anywhere, in stubs too, but at no stop that the holder must serve.
+        server.send_signal(signal.SIGSTOP)
+        for _ in range(3):
+            wait_for(lambda: is_at_rest(server.pid, holder), "the server to stop")
+        os.kill(holder, signal.SIGKILL)
         result = finish(tracer)
+        server.send_signal(signal.SIGCONT)
         self.assertEqual(result.status, 125)
         self.assertIn("before it could remove its probes", result.stderr)
         for _ in range(200):
