@@ -27,9 +27,7 @@ void surgery_end(struct surgery *surgery)
 
 bool surgery_is_moot(const struct surgery *surgery)
 {
-    uint64_t mask;
-    const struct thread *thread = surgery->injection.thread;
-    return thread->state != THREAD_STOPPED || !ptrace_get_signal_mask(thread->tid, &mask);
+    return thread_was_killed(surgery->injection.thread);
 }
 
 bool surgery_read(const struct surgery *surgery, uint64_t address, void *out, size_t size)

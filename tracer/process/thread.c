@@ -52,11 +52,21 @@ bool thread_stopped(struct thread *thread, struct stop stop)
     return true;
 }
 
+/* A thread that is killed moves on to its exit stop, where it takes requests again. */
+static bool thread_read_stop(const struct thread *thread, siginfo_t *signal)
+{
+    return ptrace_get_signal(thread->tid, signal) && !ptrace_is_exit_event(signal);
+}
+
+bool thread_was_killed(const struct thread *thread)
+{
+    siginfo_t signal;
+    return thread->state != THREAD_STOPPED || !thread_read_stop(thread, &signal);
+}
+
 bool thread_signal(struct thread *thread, siginfo_t *signal)
 {
-    /* A thread that is killed moves on to its exit stop, where it takes requests again. */
-    if (!thread_survived(thread,
-                         ptrace_get_signal(thread->tid, signal) && !ptrace_is_exit_event(signal)))
+    if (!thread_survived(thread, thread_read_stop(thread, signal)))
         return false;
     ARRAY_EACH(original, &thread->resent) {
         if (original->si_signo == signal->si_signo && signal->si_code == SI_TKILL) {

@@ -58,6 +58,9 @@ static inline bool thread_can_run_code(const struct thread *thread)
     return thread->state == THREAD_STOPPED && (thread->registers.rip || thread->registers.rsp);
 }
 
+/* Whether a thread that we left stopped has been killed since. */
+bool thread_was_killed(const struct thread *thread);
+
 /* At a STOP_SIGNAL, the signal as its sender sent it. False if the thread has been killed. */
 bool thread_signal(struct thread *thread, siginfo_t *signal);
 
