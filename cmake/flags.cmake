@@ -4,8 +4,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
-# Assertions stay on.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+# Assertions stay on, whatever the build type or a packager's flags say.
+add_compile_options(-UNDEBUG)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra)
 
