@@ -6,6 +6,14 @@
 #define SCOPED(release) __attribute__((cleanup(release)))
 /* A function of a hot loop, which must be inlined whatever its size. */
 #define HOT __attribute__((always_inline)) static inline
+/* A function that a hot loop seldom calls, and should spend no registers on. */
+#define COLD __attribute__((cold))
+/* A function with a hot loop. gcc would hoist so much out of its branches that the rest spills. */
+#ifdef __clang__
+#define UNHOISTED
+#else
+#define UNHOISTED __attribute__((optimize("no-tree-pre", "no-code-hoisting", "no-gcse")))
+#endif
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -87,7 +87,7 @@ static struct reading read_both(void)
 
 void event_clock_init(struct event_clock *clock, enum clock_source source)
 {
-    *clock = (struct event_clock){.source = source, .scale = (uint64_t)1 << 32};
+    *clock = (struct event_clock){.source = source, .scale = CLOCK_SCALE_ONE};
     clock->origin = event_clock_ticks(clock);
     if (source == CLOCK_SOURCE_SYSTEM)
         return;
@@ -96,7 +96,7 @@ void event_clock_init(struct event_clock *clock, enum clock_source source)
     while (system_ns() - first.ns < CALIBRATION_NS)
         _mm_pause();
     struct reading last = read_both();
-    clock->scale = (uint64_t)(((unsigned __int128)(last.ns - first.ns) << 32) /
+    clock->scale = (uint64_t)(((unsigned __int128)(last.ns - first.ns) << CLOCK_SCALE_BITS) /
                               GREATER(last.ticks - first.ticks, 1));
 }
 

@@ -16,11 +16,15 @@ enum clock_source {
     CLOCK_SOURCE_SYSTEM,
 };
 
+/* This leaves a conversion's result in the upper word of a product, where it costs no shift. */
+#define CLOCK_SCALE_BITS 61
+#define CLOCK_SCALE_ONE ((uint64_t)1 << CLOCK_SCALE_BITS)
+
 struct event_clock {
     enum clock_source source;
     /* The ticks at time zero. */
     uint64_t origin;
-    /* Nanoseconds a tick, times 2^32. */
+    /* Nanoseconds a tick, times CLOCK_SCALE_ONE. */
     uint64_t scale;
 };
 
@@ -33,10 +37,14 @@ void event_clock_init(struct event_clock *clock, enum clock_source source);
 /* Now. */
 uint64_t event_clock_ticks(const struct event_clock *clock);
 
+/* For up to 2^61 ticks, which are many years. */
+static inline uint64_t event_clock_span_ns(const struct event_clock *clock, uint64_t ticks)
+{
+    return (uint64_t)((unsigned __int128)(ticks << (64 - CLOCK_SCALE_BITS)) * clock->scale >> 64);
+}
+
 /* Nanoseconds since time zero; 0 for ticks before that. */
 static inline uint64_t event_clock_ns(const struct event_clock *clock, uint64_t ticks)
 {
-    if (UNLIKELY(ticks < clock->origin))
-        return 0;
-    return (uint64_t)((unsigned __int128)(ticks - clock->origin) * clock->scale >> 32);
+    return ticks < clock->origin ? 0 : event_clock_span_ns(clock, ticks - clock->origin);
 }

@@ -35,6 +35,21 @@ static inline struct raw_event raw_event_at(const uint8_t *record)
     };
 }
 
+/* Whether the record has no payload, as those of a program without debug information mostly do. */
+static inline bool record_is_bare(const uint8_t *record)
+{
+    typedef uint16_t __attribute__((aligned(1), may_alias)) size_field;
+    return !*(const volatile size_field *)(record + RECORD_SIZE);
+}
+
+/* As `raw_event_at`, but a compiler can see that there is no payload. */
+static inline struct raw_event raw_event_at_bare(const uint8_t *record)
+{
+    const volatile struct record_header *header = (const void *)record;
+    return (struct raw_event){
+        header->ticks, header->stack_and_size, header->event, {record + RECORD_PAYLOAD, 0}};
+}
+
 /*
  * Hot path: takes the first record off `records`. False if there is no whole one; any bytes that
  * are left then are garbage.

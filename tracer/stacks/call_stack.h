@@ -35,10 +35,15 @@ enum frame_flag {
 struct frame {
     uint64_t position;
     uint32_t function;
-    uint32_t flags;
+    uint16_t flags;
+    uint16_t arguments_size;
     uint64_t entered_ns;
-    /* The stack's `stopped_ns` at that time. */
-    uint64_t stopped_before_ns;
+    union {
+        /* The stack's `stopped_ns` at that time. */
+        uint64_t stopped_before_ns;
+        /* In its place until the walk that opened the frame ends. Unset if their size is 0. */
+        const uint8_t *arguments;
+    };
 };
 
 static inline bool frame_may_be_gone(const struct frame *frame)

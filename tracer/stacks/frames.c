@@ -177,8 +177,7 @@ void thread_close_frames(struct recorded_thread *thread, size_t depth_left, enum
 
 void thread_stand_still(struct recorded_thread *thread, uint64_t ticks)
 {
-    const struct event_clock *clock = &thread->recorder->clock;
-    uint64_t stopped_ns = event_clock_ns(clock, clock->origin + ticks);
+    uint64_t stopped_ns = event_clock_span_ns(&thread->recorder->clock, ticks);
 
     /* The calls that resumed a coroutine wait for it, and so stand still as well. */
     thread->home->stopped_ns += stopped_ns;

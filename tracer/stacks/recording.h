@@ -3,7 +3,7 @@
  *
  *     recorder.c  the session's notices      draining.c  rings, and their order in time
  *     matching.c  what a raw event does      places.c    which stack a thread is on
- *     frames.c    opening and closing calls  shortcuts.c the hot loop, with walk.h
+ *     frames.c    opening and closing calls  shortcuts.c the hot loop, with walker.h
  */
 #pragma once
 

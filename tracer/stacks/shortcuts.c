@@ -1,9 +1,5 @@
-/* What the hot loop may do with each event id, its rare steps, and the outlet that makes events. */
-#include "tracer/stacks/walk.h"
-
-enum {
-    READ_AHEAD = 2048
-};
+/* What the hot loop may do with each event id, and the outlet that makes events. */
+#include "tracer/stacks/walker.h"
 
 static struct shortcut shortcut_for(struct recorder *recorder, struct event_role role)
 {
@@ -44,47 +40,8 @@ void recorder_prepare_shortcut(struct recorder *recorder, uint32_t event)
             shortcut_for(recorder, recorder->catalog->roles.items[event]);
 }
 
-/* True if the entry is to the frame's own piece, and so is no new call. */
-bool walk_joins_frame(struct recorded_thread *thread, struct frame *frame, uint32_t id)
-{
-    struct recorder *recorder = thread->recorder;
-    const struct event_role *role = &recorder->catalog->roles.items[id];
-    if (role->role != ROLE_PIECE_ENTRY || !frame_is_whole_of(frame, recorder, role->function))
-        return false;
-    frame->flags |= FRAME_IN_PIECE;
-    return true;
-}
-
-/* A payload may lie in a ring, and must hold still while it is parsed. */
-static struct bytes recorder_examine(struct recorder *recorder, struct bytes payload)
-{
-    recorder->examined.count = 0;
-    ARRAY_APPEND(&recorder->examined, payload.data, payload.size);
-    return buffer_bytes(&recorder->examined);
-}
-
-/* Returns flags for the entry's frame. */
-uint32_t walk_look_at_entry(struct recorded_thread *thread, uint32_t id, struct bytes arguments)
-{
-    struct event_role role = thread->recorder->catalog->roles.items[id];
-    thread_name_code_pointers(thread, role.function, PAYLOAD_ARGUMENTS,
-                              recorder_examine(thread->recorder, arguments));
-    return role.role == ROLE_PIECE_ENTRY ? FRAME_IN_PIECE : 0;
-}
-
-/* For a result that must be adapted to its frame, or searched for code pointers. */
-struct bytes walk_prepare_result(struct recorded_thread *thread, uint32_t function, uint32_t id,
-                                 struct bytes payload)
-{
-    struct recorder *recorder = thread->recorder;
-    struct result result = {role_description(recorder, &recorder->catalog->roles.items[id]),
-                            recorder_examine(recorder, payload),
-                            recorder->shortcuts.items[id].result_form};
-    struct bytes own = thread_result_for(thread, function, &result);
-    return own.data == result.payload.data ? (struct bytes){payload.data, own.size} : own;
-}
-
 struct batch_filler {
+    struct recorder *recorder;
     struct event *event;
     const struct event *end;
     uint32_t depth;
@@ -125,6 +82,13 @@ HOT bool filler_leave(void *state, const struct plain_call *call)
     return true;
 }
 
+HOT void filler_end(void *state, const struct walk_balance *balance)
+{
+    (void)balance;
+    struct batch_filler *filler = state;
+    filler->recorder->event_count = filler->event - filler->recorder->events;
+}
+
 static bool thread_may_walk(const struct recorded_thread *thread, struct bytes records)
 {
     return records.size >= 2 * (size_t)RECORD_PAYLOAD && thread->whereabouts == WHEREABOUTS_KNOWN &&
@@ -141,24 +105,22 @@ static bool recorder_offer_walk(struct recorder *recorder, struct walk *walk)
 
 bool thread_walk_in_ring(struct recorded_thread *thread, struct bytes *records)
 {
-    struct walk walk = {thread, records, LONGEST_PLAIN_GAP_NS, READ_AHEAD,
-                        thread_event(thread, EVENT_ENTER)};
+    struct walk walk = {thread, records, LONGEST_PLAIN_GAP_NS, thread_event(thread, EVENT_ENTER)};
     return thread_may_walk(thread, *records) && recorder_offer_walk(thread->recorder, &walk);
 }
 
-void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records,
-                           uint64_t longest_gap_ns)
+UNHOISTED void thread_take_shortcuts(struct recorded_thread *thread, struct bytes *records,
+                                     uint64_t longest_gap_ns)
 {
     if (!thread_may_walk(thread, *records))
         return;
     struct recorder *recorder = thread->recorder;
-    struct walk walk = {thread, records, longest_gap_ns, recorder->next_stage ?: READ_AHEAD,
-                        thread_event(thread, EVENT_ENTER)};
+    struct walk walk = {thread, records, longest_gap_ns, thread_event(thread, EVENT_ENTER)};
     if (recorder_offer_walk(recorder, &walk))
         return;
 
-    struct batch_filler filler = {recorder->events + recorder->event_count,
+    struct batch_filler filler = {recorder, recorder->events + recorder->event_count,
                                   recorder->events + BATCH_EVENTS, walk.model.depth, &walk.model};
-    walk_run(&walk, (struct outlet){filler_enter, filler_leave}, &filler);
-    recorder->event_count = filler.event - recorder->events;
+    ptrdiff_t read_ahead = recorder->next_stage ?: READ_AHEAD;
+    walk_run(&walk, (struct outlet){filler_enter, filler_leave, filler_end, read_ahead}, &filler);
 }

@@ -98,7 +98,13 @@ HOT void changes_encode(uint64_t *history, struct change_writer *out, struct byt
         change_put(out, change);
     }
     size_t covered = HISTORY_WORDS * sizeof(*history);
-    out->change = mempcpy(out->change, payload.data + covered, payload.size - covered);
+    if (has_slack) {
+        for (size_t offset = covered; offset < payload.size; offset += 8)
+            memcpy(out->change + offset - covered, payload.data + offset, 8);
+    } else {
+        memcpy(out->change, payload.data + covered, payload.size - covered);
+    }
+    out->change += payload.size - covered;
 }
 
 /* Hot path: takes one payload off the untrusted columns. False if they do not hold it. */

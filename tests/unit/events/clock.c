@@ -25,7 +25,7 @@ TEST(both_sources_measure_an_interval_alike)
 
 TEST(ticks_convert_without_overflow_after_years_and_never_to_a_negative_time)
 {
-    struct event_clock clock = {.origin = 1000, .scale = (uint64_t)1 << 30};
+    struct event_clock clock = {.origin = 1000, .scale = CLOCK_SCALE_ONE / 4};
     assert_int_equal(event_clock_ns(&clock, 999), 0);
     assert_int_equal(event_clock_ns(&clock, 1000 + ((uint64_t)1 << 60)), (uint64_t)1 << 58);
 }

@@ -54,7 +54,7 @@ static void bench_init(struct bench *bench)
     for (int index = 0; index < 2 * LETTERS; index++)
         catalog_add_function(&bench->catalog,
                              &(struct traced_function){.name = (char[]){'a' + index % LETTERS, 0}});
-    struct event_clock clock = {.source = CLOCK_SOURCE_SYSTEM, .scale = (uint64_t)1 << 32};
+    struct event_clock clock = {.source = CLOCK_SOURCE_SYSTEM, .scale = CLOCK_SCALE_ONE};
     bench->recorder = recorder_create(&(struct recorder_options){
         .catalog = &bench->catalog, .clock = &clock, .sink = &bench->sink});
     bench->thread =

@@ -17,11 +17,21 @@ struct call {
     uint64_t position;
 };
 
+enum manner {
+    MANNER_VARIED,
+    /* Most records have no payload, and follow closely. */
+    MANNER_BARE,
+    /* One large result ends hundreds of tail calls, and so counts for far more than its record. */
+    MANNER_CHAINED,
+    MANNER_COUNT,
+};
+
 /* One recording of the calls that a seed gives. */
 struct scene {
     struct sink sink;
     struct stream *stream;
     struct pool payloads;
+    enum manner manner;
     uint64_t seed, ticks;
     ARRAY(struct call) stacks[THREADS];
 };
@@ -40,7 +50,10 @@ static void scene_take(struct sink *sink, struct batch batch)
 /* Functions have no result, or one of three sizes, so a chain of tail calls has to adapt it. */
 static void scene_init(struct scene *scene, uint64_t seed)
 {
-    *scene = (struct scene){.sink.take = scene_take, .stream = NEW(struct stream), .seed = seed};
+    *scene = (struct scene){.sink.take = scene_take,
+                            .stream = NEW(struct stream),
+                            .manner = seed % MANNER_COUNT,
+                            .seed = seed};
     struct catalog *catalog = &scene->stream->catalog;
     catalog_add_module(catalog, "/opt/program", NULL, NULL);
     for (uint32_t index = 0; index < FUNCTIONS; index++) {
@@ -69,6 +82,15 @@ static void scene_deinit(struct scene *scene)
         ARRAY_FREE(&scene->stacks[thread]);
 }
 
+static void scene_append(struct scene *scene, struct call call, enum role role, size_t size,
+                         struct buffer *records)
+{
+    struct bytes payload = {scene->stream->noise + random_below(&scene->seed, 4), size};
+    raw_event_append(records, &(struct raw_event){
+                                  scene->ticks, call.position + (role == ROLE_RETURN_SITE ? 8 : 0),
+                                  call.function * ROLES + role, payload});
+}
+
 static void scene_append_record(struct scene *scene, size_t thread, struct buffer *records)
 {
     uint64_t *seed = &scene->seed, oddity = random_below(seed, 60);
@@ -87,19 +109,28 @@ static void scene_append_record(struct scene *scene, size_t thread, struct buffe
         ARRAY_PUSH(stack, call);
     }
 
-    scene->ticks += random_below(seed, 1 << random_below(seed, 16));
-    size_t size = random_below(seed, random_below(seed, 20) ? 40 : 400);
-    raw_event_append(records,
-                     &(struct raw_event){scene->ticks,
-                                         call.position + (role == ROLE_RETURN_SITE ? 8 : 0),
-                                         call.function * ROLES + role,
-                                         {scene->stream->noise + random_below(seed, 4), size}});
+    bool is_bare = scene->manner == MANNER_BARE && random_below(seed, 4);
+    scene->ticks += random_below(seed, is_bare ? 200 : 1 << random_below(seed, 16));
+    scene_append(scene, call, role,
+                 is_bare ? 0 : random_below(seed, random_below(seed, 20) ? 40 : 400), records);
+}
+
+/* Every fourth function has the same form of result. */
+static void scene_append_chain(struct scene *scene, size_t thread, struct buffer *records)
+{
+    __auto_type stack = &scene->stacks[thread];
+    struct call call = {.position = (stack->count ? ARRAY_LAST(stack).position : OUTERMOST) - 16};
+    for (size_t count = 1 + random_below(&scene->seed, 600); count; count--) {
+        call.function = 4 * random_below(&scene->seed, FUNCTIONS / 4) + 3;
+        scene_append(scene, call, ROLE_ENTRY, 0, records);
+    }
+    scene_append(scene, call, ROLE_RETURN, random_below(&scene->seed, 2000), records);
 }
 
 /* Records from traps take the general path. */
 static void scene_play(struct scene *scene, struct sink *sink, bool by_trap)
 {
-    struct event_clock clock = {.source = CLOCK_SOURCE_SYSTEM, .scale = (uint64_t)3 << 30};
+    struct event_clock clock = {.source = CLOCK_SOURCE_SYSTEM, .scale = CLOCK_SCALE_ONE / 4 * 3};
     struct recorder *recorder = recorder_create(&(struct recorder_options){
         .catalog = &scene->stream->catalog, .clock = &clock, .sink = sink});
     struct recorded_thread *threads[THREADS] = {0};
@@ -111,8 +142,11 @@ static void scene_play(struct scene *scene, struct sink *sink, bool by_trap)
     for (int turn = 0; turn < 100; turn++) {
         size_t thread = random_below(&scene->seed, THREADS);
         SCOPED_ARRAY struct buffer records = {0};
-        for (size_t count = random_below(&scene->seed, 2000); count; count--)
+        for (size_t count = random_below(&scene->seed, 2000); count; count--) {
             scene_append_record(scene, thread, &records);
+            if (scene->manner == MANNER_CHAINED && !random_below(&scene->seed, 2000))
+                scene_append_chain(scene, thread, &records);
+        }
         recorded_thread_add(threads[thread], buffer_bytes(&records), by_trap);
         if (!random_below(&scene->seed, 5))
             recorded_thread_stood_still(threads[thread], 100);
@@ -120,10 +154,7 @@ static void scene_play(struct scene *scene, struct sink *sink, bool by_trap)
     for (size_t thread = 0; thread < THREADS; thread++) {
         struct call outermost = scene->stacks[thread].items[0];
         SCOPED_ARRAY struct buffer last = {0};
-        raw_event_append(&last, &(struct raw_event){scene->ticks,
-                                                    outermost.position,
-                                                    outermost.function * ROLES + ROLE_RETURN,
-                                                    {0}});
+        scene_append(scene, outermost, ROLE_RETURN, 0, &last);
         recorded_thread_add(threads[thread], buffer_bytes(&last), by_trap);
         recorded_thread_end(threads[thread], NULL, scene->ticks);
     }
@@ -132,7 +163,7 @@ static void scene_play(struct scene *scene, struct sink *sink, bool by_trap)
 
 TEST(a_trace_is_the_same_whether_it_takes_walks_or_events)
 {
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (uint64_t seed = 0; seed < 2 * (uint64_t)MANNER_COUNT; seed++) {
         struct scene expected, walked;
         scene_init(&expected, seed);
         scene_play(&expected, &expected.sink, true);
