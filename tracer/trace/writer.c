@@ -13,6 +13,8 @@
 enum {
     /* Sizes are before compression. A block and what is packed of it fit the second-level cache. */
     FILE_BLOCK_SIZE = 256 << 10,
+    /* Packing in turn is one stretch of work, for which whoever shares our core has to wait. */
+    IN_TURN_BLOCK_SIZE = 128 << 10,
     /* What waits for a pipe must still be printed after Ctrl-C. */
     PIPE_BLOCK_SIZE = 160 << 10,
     SMALLEST_BLOCK_SIZE = 1 << 10,
@@ -197,7 +199,6 @@ struct trace_writer *trace_writer_create(const struct catalog *catalog,
         .catalog = catalog,
         .options = *options,
         .encoder = encoder_create(),
-        .block_size = FILE_BLOCK_SIZE,
         .revision = catalog->revision - 1,
         .begins_chunk = true,
         .packs_in_turn = should_pack_in_turn(options),
@@ -205,6 +206,7 @@ struct trace_writer *trace_writer_create(const struct catalog *catalog,
     writer->options.name = string_copy(options->name ? options->name : "its file");
     switch (options->mode) {
     case TRACE_TO_FILE:
+        writer->block_size = writer->packs_in_turn ? IN_TURN_BLOCK_SIZE : FILE_BLOCK_SIZE;
         store_init_file(&writer->store, options->fd, writer->options.name, PACKING_ZSTD);
         break;
     case TRACE_TO_PIPE:
