@@ -48,6 +48,10 @@ stub_helper_code:
     test dword ptr [rax], LIVENESS_DEAD
     jnz .Lno_room
     mov qword ptr gs:[CONTROL_MINUS_LIMIT], 0
+    /* Unlike `rdpid` and `rdtscp`, this faults on no processor. */
+    mov eax, CORE_SEGMENT
+    lsl eax, eax
+    mov gs:[CONTROL_CORE], rax
     inc qword ptr gs:[CONTROL_DOORBELL]
     mov rdi, gs:[CONTROL_CURSOR]
     mov rsi, gs:[CONTROL_TAIL]

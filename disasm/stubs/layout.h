@@ -24,6 +24,7 @@
 #define CONTROL_SLEPT 160          /* the ticks that it has ever slept */
 #define CONTROL_IS_ASLEEP 168      /* a futex, which the reader clears to wake it */
 #define CONTROL_WANTED 176         /* the room that it sleeps for */
+#define CONTROL_CORE 184           /* where the thread last rang the doorbell, in CORE_MASK */
 /* A line that the reader writes. */
 #define CONTROL_TAIL 192 /* the first byte that is not yet read */
 #define CONTROL_RING_START 200
@@ -39,6 +40,10 @@
 
 /* What the kernel leaves in a robust futex whose owner has died: FUTEX_OWNER_DIED. */
 #define LIVENESS_DEAD 0x40000000
+
+/* Linux keeps the number of each core in the limit of this segment, for the vDSO's `getcpu`. */
+#define CORE_SEGMENT 0x7b
+#define CORE_MASK 0xfff
 
 #define RECORD_TICKS 0
 #define RECORD_EVENT 8

@@ -56,6 +56,20 @@ class Rings(ProcessTestCase):
             os.kill(holder, signal.SIGKILL)
         self.assertEqual(finish(server, input="").stdout, "100\n")
 
+    def test_the_recorder_keeps_off_the_core_of_a_busy_thread_and_leaves_that_alone(self) -> None:
+        cores = os.sched_getaffinity(0)
+        if len(cores) < 2:
+            self.skipTest("needs two cores")
+        server = self.serve(build("ring_user.c"), "serve")
+        tracer = self.attach("record", "-P", "step", "-p", server.pid)
+        holder = int(status_field(server.pid, "TracerPid"))
+        self.assertEqual(os.sched_getaffinity(server.pid), cores)
+        for core in min(cores), max(cores):
+            os.sched_setaffinity(server.pid, {core})
+            wait_for(lambda: os.sched_getaffinity(holder) == cores - {core}, "the holder to move")
+        self.detach(tracer)
+        self.assertEqual(os.sched_getaffinity(server.pid), {max(cores)})
+
     def test_garbage_in_the_control_block_is_reported(self) -> None:
         self.assertEqual(self.record_mode("scribble"), "5100\n")
         self.assertIn("overwrote", self.calltap("info").stdout)

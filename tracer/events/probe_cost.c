@@ -56,6 +56,8 @@ static void empty_ring(struct workspace *workspace, enum clock_source source)
 {
     uint64_t start = (uintptr_t)workspace->ring;
     set_control(workspace, CONTROL_CURSOR, start);
+    if (source == CLOCK_SOURCE_TSC)
+        set_control(workspace, CONTROL_MINUS_LIMIT, -(start + RING_SIZE));
     set_control(workspace, CONTROL_TAIL, start);
     set_control(workspace, CONTROL_RING_START, start);
     set_control(workspace, CONTROL_RING_END, start + RING_SIZE);
@@ -76,7 +78,7 @@ static double ns_per_call(const struct event_clock *clock, struct workspace *wor
         uint64_t ticks = event_clock_ticks(clock) - start;
         fastest = LESSER(fastest, ticks);
     }
-    return (double)event_clock_ns(clock, clock->origin + fastest) / CALLS_PER_ROUND;
+    return (double)event_clock_span_ns(clock, fastest) / CALLS_PER_ROUND;
 }
 
 static double measure(const struct event_clock *clock, const uint8_t *bare, const uint8_t *probed)

@@ -28,6 +28,8 @@ struct ring {
     int64_t errno_offset;
     /* The control block's counters, as of the last drain. */
     uint64_t doorbell, dropped, slept;
+    /* As of the last `ring_take_busy_core`. */
+    uint64_t doorbell_when_placed;
     /* While the thread may sleep: when it last had records for us. */
     uint64_t busy_at_ns;
 };
@@ -145,6 +147,15 @@ uint64_t *ring_remembered(struct ring *ring)
 bool ring_is_ripe(const struct ring *ring)
 {
     return control_get(ring, CONTROL_DOORBELL) != ring->doorbell;
+}
+
+int ring_take_busy_core(struct ring *ring)
+{
+    uint64_t doorbell = control_get(ring, CONTROL_DOORBELL);
+    if (doorbell == ring->doorbell_when_placed)
+        return -1;
+    ring->doorbell_when_placed = doorbell;
+    return (int)(control_get(ring, CONTROL_CORE) & CORE_MASK);
 }
 
 /* What the thread has told us, in the order in which it must be read. */

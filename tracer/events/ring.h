@@ -33,6 +33,12 @@ uint64_t *ring_remembered(struct ring *ring);
  */
 bool ring_is_ripe(const struct ring *ring);
 
+/*
+ * The core on which the thread has lately run, if it has written some 16 KB since the last call; or
+ * else -1. The number is the tracee's word for it.
+ */
+int ring_take_busy_core(struct ring *ring);
+
 struct ring_batch {
     /* How many events were dropped before these records. */
     uint64_t lost;

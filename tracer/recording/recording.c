@@ -118,6 +118,7 @@ static bool recording_init(struct recording *recording, struct error *error)
         .values = plan->values,
         .releases_forks = plan->processes->releases_forks,
         .may_escort = true,
+        .may_change_cores = true,
         .on_full = plan_on_full(plan),
         .catalog = &recording->catalog,
         .observer = &recording->observer,

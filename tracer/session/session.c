@@ -52,6 +52,7 @@ struct session *session_create(const struct session_options *options, struct err
         .observer = options->observer,
         .releases_forks = options->releases_forks,
         .may_escort = options->may_escort,
+        .may_change_cores = options->may_change_cores,
         .signal_fd = -1,
     };
     if (session_init(session, options, error))
@@ -155,6 +156,19 @@ static void session_serve(struct session *session, struct stop stop)
         ARRAY_PUSH(&session->early_births, stop);
 }
 
+static void session_make_way(struct session *session, uint64_t now_ns)
+{
+    cpu_set_t busy;
+    CPU_ZERO(&busy);
+    MAP_EACH(entry, &session->tasks) {
+        struct ring *ring = ((struct task *)entry->value)->ring;
+        int core = ring ? ring_take_busy_core(ring) : -1;
+        if (core >= 0)
+            CPU_SET(core, &busy);
+    }
+    affinity_review(&session->affinity, &busy, now_ns);
+}
+
 /* A drain looks at every thread's ring, which in a crowd takes longer than serving a stop. */
 static size_t session_drain(struct session *session, bool has_served)
 {
@@ -166,6 +180,8 @@ static size_t session_drain(struct session *session, bool has_served)
     bool takes_all = now - session->drained_all_at_ns >= DRAIN_ALL_PERIOD_NS;
     if (takes_all)
         session->drained_all_at_ns = now;
+    if (takes_all && session->may_change_cores)
+        session_make_way(session, now);
     return recorder_drain(session->tracing.recorder,
                           takes_all ? DRAIN_ALL_RINGS : DRAIN_RIPE_RINGS);
 }
@@ -175,6 +191,8 @@ void session_turn(struct session *session)
     unsigned served = 0;
     for (struct stop stop; served < MOST_STOPS_A_TURN && waiter_poll(&session->waiter, &stop);
          served++) {
+        /* A stop leaves a core idle, and serving it may mean planning on two. */
+        affinity_widen(&session->affinity);
         session_serve(session, stop);
         if (!waiter_has_queue(&session->waiter))
             served = MOST_STOPS_A_TURN;

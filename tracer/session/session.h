@@ -8,6 +8,7 @@
 
 #include "tracer/probes/task.h"
 #include "tracer/process/launch.h"
+#include "tracer/session/affinity.h"
 #include "tracer/values/captures.h"
 
 /* Whoever steers a session beyond recording it. Embed it as a first member; any hook may be NULL.
@@ -38,6 +39,8 @@ struct session_options {
     bool releases_forks;
     /* A transfer that leaving would cut short is seen through; see `session_finish_escorts`. */
     bool may_escort;
+    /* See affinity.h. It launches no program after its first turn, as that would inherit it. */
+    bool may_change_cores;
     enum on_full on_full;
     struct catalog *catalog;
     struct observer *observer;
@@ -54,7 +57,7 @@ struct session {
     struct tracing tracing;
     struct captures *captures;
     struct observer *observer;
-    bool releases_forks, may_escort;
+    bool releases_forks, may_escort, may_change_cores;
     enum session_state state;
     /* Why it is leaving, if that is a failure. */
     bool has_failed;
@@ -81,6 +84,7 @@ struct session {
     int signal_fd;
     uint64_t sleep_ns, drained_at_ns, drained_all_at_ns;
     bool expects_stop;
+    struct affinity affinity;
     /* In ticks: the least time that has been seen between resuming a thread and its next trap. */
     uint64_t least_round_trip;
 };
