@@ -42,7 +42,7 @@ static inline bool record_is_bare(const uint8_t *record)
     return !*(const volatile size_field *)(record + RECORD_SIZE);
 }
 
-/* As `raw_event_at`, but a compiler can see that there is no payload. */
+/* For a bare record. If the tracee has given it a size since, that spoils only `stack_pointer`. */
 static inline struct raw_event raw_event_at_bare(const uint8_t *record)
 {
     const volatile struct record_header *header = (const void *)record;

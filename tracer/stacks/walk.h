@@ -19,6 +19,8 @@ enum {
      */
     WALK_SIZE = 32 << 10,
     WALK_CALL_SIZE = RECORD_PAYLOAD,
+    /* A gap between two calls is seldom longer. An outlet can store this one in a byte. */
+    BRIEF_GAP_NS = 127,
     /* From a record to the ring's lines that should come over from the thread's core meanwhile. */
     READ_AHEAD = 2048,
 };
@@ -27,7 +29,8 @@ struct walk {
     struct recorded_thread *thread;
     /* What is used up is taken off the front. */
     struct bytes *records;
-    /* It ends at a record that comes so long after the last call, or before it. At least 127. */
+    /* It ends at a record that is before the last call, or after it by more than this and
+     * BRIEF_GAP_NS. */
     uint64_t longest_gap_ns;
     /* An enter that the thread might make now: the walk's events have its context, and no flags. */
     struct event model;

@@ -15,7 +15,7 @@ void walk_open_ledger(const struct walk *walk, struct walk_ledger *ledger)
     *ledger = (struct walk_ledger){
         .thread = walk->thread,
         .clock = recorder->clock,
-        .longest_gap_ns = walk->longest_gap_ns,
+        .longest_gap_ns = GREATER(walk->longest_gap_ns, BRIEF_GAP_NS),
         .shortcuts = recorder->shortcuts.items,
         .shortcut_count = recorder->shortcuts.count,
         .last = (uintptr_t)walk->records->data + size - 2 * (uintptr_t)RECORD_PAYLOAD,

@@ -5,9 +5,7 @@
 
 enum {
     /* A frame with any other flag takes the general path. */
-    PLAIN_FRAME_FLAGS = FRAME_CHAINED | FRAME_IN_PIECE,
-    /* A gap between two calls is seldom longer. An outlet can store this one in a byte. */
-    BRIEF_GAP_NS = 127,
+    PLAIN_FRAME_FLAGS = FRAME_CHAINED | FRAME_IN_PIECE
 };
 
 /*
@@ -121,7 +119,9 @@ HOT bool walker_enter(struct walker *walker, const struct shortcut *shortcut,
 HOT bool walker_make_result(const struct walker *walker, const struct shortcut *shortcut,
                             uint32_t id, struct plain_call *call, enum gait gait)
 {
-    if (gait == GAIT_BARE || LIKELY(call->function == shortcut->function)) {
+    if (gait == GAIT_BARE)
+        return true;
+    if (LIKELY(call->function == shortcut->function)) {
         call->payload.size &= shortcut->size_mask;
         return true;
     }
@@ -136,7 +136,8 @@ HOT bool walker_make_result(const struct walker *walker, const struct shortcut *
         size_t counted = call->payload.size;
         call->payload =
             walk_prepare_result(walker->ledger->thread, call->function, id, call->payload);
-        return call->payload.size <= counted;
+        walker->ledger->last -= GREATER(call->payload.size, counted) - counted;
+        return (uintptr_t)walker->record + counted <= walker->ledger->last;
     }
     return true;
 }

@@ -17,7 +17,7 @@ void encoder_destroy(struct encoder *encoder);
 
 void encoder_add(struct encoder *encoder, struct batch batch);
 
-/* The same as `encoder_add` on the walk's events, for a few hundred of them at most. */
+/* The same as `encoder_add` on the walk's events. */
 void encoder_add_walk(struct encoder *encoder, struct walk *walk);
 
 /*
