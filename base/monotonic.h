@@ -16,6 +16,11 @@ static inline uint64_t timespec_ns(struct timespec time)
     return seconds * NS_PER_SECOND + time.tv_nsec;
 }
 
+static inline struct timespec ns_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
 static inline uint64_t monotonic_ns(void)
 {
     struct timespec now;

@@ -48,10 +48,6 @@ stub_helper_code:
     test dword ptr [rax], LIVENESS_DEAD
     jnz .Lno_room
     mov qword ptr gs:[CONTROL_MINUS_LIMIT], 0
-    /* Unlike `rdpid` and `rdtscp`, this faults on no processor. */
-    mov eax, CORE_SEGMENT
-    lsl eax, eax
-    mov gs:[CONTROL_CORE], rax
     inc qword ptr gs:[CONTROL_DOORBELL]
     mov rdi, gs:[CONTROL_CURSOR]
     mov rsi, gs:[CONTROL_TAIL]
@@ -83,7 +79,11 @@ stub_helper_code:
     cmp rax, rdx
     jae .Lfull
 
+    /* `rdpid` and `rdtscp` would also give the core, but fault on some processors. */
 .Lhas_room:
+    mov r11d, CORE_SEGMENT
+    lsl r11d, r11d
+    mov gs:[CONTROL_CORE], r11
     test byte ptr gs:[CONTROL_MODE], MODE_SYSTEM_CLOCK
     jnz .Lsystem_clock
     add rax, RING_STRIDE

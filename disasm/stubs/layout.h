@@ -24,7 +24,7 @@
 #define CONTROL_SLEPT 160          /* the ticks that it has ever slept */
 #define CONTROL_IS_ASLEEP 168      /* a futex, which the reader clears to wake it */
 #define CONTROL_WANTED 176         /* the room that it sleeps for */
-#define CONTROL_CORE 184           /* where the thread last rang the doorbell, in CORE_MASK */
+#define CONTROL_CORE 184           /* where the stub last found room, in CORE_MASK */
 /* A line that the reader writes. */
 #define CONTROL_TAIL 192 /* the first byte that is not yet read */
 #define CONTROL_RING_START 200

@@ -61,7 +61,8 @@ class Rings(ProcessTestCase):
         if len(cores) < 2:
             self.skipTest("needs two cores")
         server = self.serve(build("ring_user.c"), "serve")
-        tracer = self.attach("record", "-P", "step", "-p", server.pid)
+        # A flood of calls would fill the ring, and then the recorder takes any core.
+        tracer = self.attach("record", "-P", "poll", "-p", server.pid)
         holder = int(status_field(server.pid, "TracerPid"))
         self.assertEqual(os.sched_getaffinity(server.pid), cores)
         for core in min(cores), max(cores):

@@ -28,8 +28,9 @@ struct ring {
     int64_t errno_offset;
     /* The control block's counters, as of the last drain. */
     uint64_t doorbell, dropped, slept;
-    /* As of the last `ring_take_busy_core`. */
-    uint64_t doorbell_when_placed;
+    /* For `ring_take_activity`. */
+    uint64_t doorbell_when_asked;
+    bool was_full;
     /* While the thread may sleep: when it last had records for us. */
     uint64_t busy_at_ns;
 };
@@ -149,13 +150,15 @@ bool ring_is_ripe(const struct ring *ring)
     return control_get(ring, CONTROL_DOORBELL) != ring->doorbell;
 }
 
-int ring_take_busy_core(struct ring *ring)
+struct ring_activity ring_take_activity(struct ring *ring)
 {
     uint64_t doorbell = control_get(ring, CONTROL_DOORBELL);
-    if (doorbell == ring->doorbell_when_placed)
-        return -1;
-    ring->doorbell_when_placed = doorbell;
-    return (int)(control_get(ring, CONTROL_CORE) & CORE_MASK);
+    struct ring_activity activity = {-1, ring->was_full};
+    if (doorbell != ring->doorbell_when_asked)
+        activity.core = (int)(control_get(ring, CONTROL_CORE) & CORE_MASK);
+    ring->doorbell_when_asked = doorbell;
+    ring->was_full = false;
+    return activity;
 }
 
 /* What the thread has told us, in the order in which it must be read. */
@@ -246,6 +249,8 @@ size_t ring_drain(struct ring *ring, ring_consumer *consume, void *context)
         return 0;
     }
 
+    ring->was_full |= progress.slept != ring->slept || progress.dropped != ring->dropped;
+
     /* A thread takes up writing only in an empty ring, so a gap or a sleep was at the tail. */
     struct ring_batch batch = {.lost = take_losses(ring, progress.dropped_before),
                                .slept = progress.slept - ring->slept};
@@ -272,6 +277,7 @@ uint64_t ring_full_since(const struct ring *ring)
 
 void ring_relieve(struct ring *ring)
 {
+    ring->was_full = true;
     if (ring->is_bypassed)
         return;
 

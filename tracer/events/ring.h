@@ -33,11 +33,15 @@ uint64_t *ring_remembered(struct ring *ring);
  */
 bool ring_is_ripe(const struct ring *ring);
 
-/*
- * The core on which the thread has lately run, if it has written some 16 KB since the last call; or
- * else -1. The number is the tracee's word for it.
- */
-int ring_take_busy_core(struct ring *ring);
+struct ring_activity {
+    /* Where the thread has lately run, by its own word; or -1 if the ring has not been ripe. */
+    int core;
+    /* The thread has had to wait, or has dropped events. */
+    bool was_full;
+};
+
+/* What has happened since the last call. */
+struct ring_activity ring_take_activity(struct ring *ring);
 
 struct ring_batch {
     /* How many events were dropped before these records. */

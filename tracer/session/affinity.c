@@ -1,49 +1,83 @@
 #include "tracer/session/affinity.h"
 
+#include "base/attributes.h"
 #include "base/monotonic.h"
 
 enum {
-    /* Several times an idle event loop's sleep, and the slice of an ordinary task. */
-    STARVED_NS = 50 * NS_PER_MILLISECOND,
-    /* So trying again costs the program a hundredth of its time at worst. */
-    REST_TO_STARVATION = 100,
+    /* After starving it rests so many times its patience, so trying again costs the program 1%. */
+    REST_TO_PATIENCE = 200
 };
+
+/* The guard shares no lock with the recorder, which could starve while holding it. */
+static void *affinity_guard(void *context)
+{
+    struct affinity *affinity = context;
+    for (;;) {
+        struct timespec deadline = ns_timespec(monotonic_ns() + affinity->patience_ns);
+        if (sem_clockwait(&affinity->dismissal, CLOCK_MONOTONIC, &deadline) == 0)
+            return NULL;
+
+        cpu_set_t given;
+        if (!atomic_exchange(&affinity->has_reviewed, false) && affinity->is_narrowed &&
+            sched_getaffinity(0, sizeof(given), &given) == 0) {
+            affinity->was_starved = true;
+            pthread_setaffinity_np(affinity->recorder, sizeof(given), &given);
+        }
+    }
+}
 
 static void affinity_avoid(struct affinity *affinity, const cpu_set_t *busy)
 {
-    cpu_set_t present;
-    if ((!affinity->is_narrowed && !CPU_COUNT(busy)) ||
-        sched_getaffinity(0, sizeof(present), &present) != 0)
+    cpu_set_t given, wanted;
+    if (!affinity->guard.is_running ||
+        pthread_getaffinity_np(affinity->guard.thread, sizeof(given), &given) != 0)
         return;
-    /* A mask that is not ours is the user's new wish. */
-    if (!CPU_EQUAL(&present, &affinity->chosen))
-        affinity->given = present;
 
-    cpu_set_t *chosen = &affinity->chosen;
-    CPU_AND(chosen, &affinity->given, busy);
-    CPU_XOR(chosen, &affinity->given, chosen);
-    if (!CPU_COUNT(chosen))
-        *chosen = affinity->given;
-    if (!CPU_EQUAL(chosen, &present) && sched_setaffinity(0, sizeof(*chosen), chosen) != 0)
-        *chosen = present;
-    affinity->is_narrowed = !CPU_EQUAL(chosen, &affinity->given);
+    CPU_AND(&wanted, &given, busy);
+    CPU_XOR(&wanted, &given, &wanted);
+    if (!CPU_COUNT(&wanted))
+        wanted = given;
+    /* The guard must know first: we may starve inside the call. */
+    affinity->is_narrowed = !CPU_EQUAL(&wanted, &given);
+    if (!CPU_EQUAL(&wanted, &affinity->chosen) &&
+        sched_setaffinity(0, sizeof(wanted), &wanted) == 0)
+        affinity->chosen = wanted;
 }
 
 void affinity_widen(struct affinity *affinity)
 {
     static const cpu_set_t none;
-    affinity_avoid(affinity, &none);
+    if (affinity->is_narrowed)
+        affinity_avoid(affinity, &none);
+}
+
+void affinity_rest(struct affinity *affinity, uint64_t until_ns)
+{
+    affinity->resumes_at_ns = GREATER(affinity->resumes_at_ns, until_ns);
 }
 
 void affinity_review(struct affinity *affinity, const cpu_set_t *busy, uint64_t now_ns)
 {
-    uint64_t gap_ns = now_ns - affinity->reviewed_at_ns;
-    affinity->reviewed_at_ns = now_ns;
-    if (affinity->is_narrowed && gap_ns > STARVED_NS)
-        affinity->resumes_at_ns = now_ns + REST_TO_STARVATION * gap_ns;
-
-    if (now_ns < affinity->resumes_at_ns)
+    affinity->has_reviewed = true;
+    if (atomic_exchange(&affinity->was_starved, false))
+        affinity_rest(affinity, now_ns + REST_TO_PATIENCE * affinity->patience_ns);
+    if (now_ns < affinity->resumes_at_ns || !CPU_COUNT(busy)) {
         affinity_widen(affinity);
-    else
-        affinity_avoid(affinity, busy);
+        return;
+    }
+
+    if (!affinity->guard.is_running) {
+        affinity->recorder = pthread_self();
+        sem_init(&affinity->dismissal, 0, 0);
+        helper_start(&affinity->guard, affinity_guard, affinity);
+    }
+    affinity_avoid(affinity, busy);
+}
+
+void affinity_deinit(struct affinity *affinity)
+{
+    affinity_widen(affinity);
+    if (affinity->guard.is_running)
+        sem_post(&affinity->dismissal);
+    helper_await(&affinity->guard);
 }

@@ -37,5 +37,5 @@ struct timespec session_time_to_deadline(const struct session *session, uint64_t
 {
     uint64_t now = monotonic_ns();
     uint64_t ns = LESSER(GREATER(session->next_deadline_ns, now) - now, most_ns);
-    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+    return ns_timespec(ns);
 }

@@ -17,6 +17,10 @@ enum {
     BUSY_DRAIN_BYTES = 512 << 10,
     SHORTEST_SLEEP_NS = 250000,
     LONGEST_SLEEP_NS = 16 * NS_PER_MILLISECOND,
+    /* Several times the period of a review, and the slice of an ordinary task. */
+    STARVED_NS = 20 * NS_PER_MILLISECOND,
+    /* A recorder that has fallen behind needs every core, that of a waiting thread above all. */
+    BEHIND_REST_NS = 100 * NS_PER_MILLISECOND,
     PICOSECONDS_PER_NS = 1000,
 };
 
@@ -54,6 +58,7 @@ struct session *session_create(const struct session_options *options, struct err
         .may_escort = options->may_escort,
         .may_change_cores = options->may_change_cores,
         .signal_fd = -1,
+        .affinity.patience_ns = STARVED_NS,
     };
     if (session_init(session, options, error))
         return session;
@@ -73,6 +78,7 @@ void session_destroy(struct session *session)
     if (session->captures)
         captures_destroy(session->captures);
     ARRAY_FREE(&tracing->records);
+    affinity_deinit(&session->affinity);
     waiter_deinit(&session->waiter);
     map_deinit(&session->tasks);
     map_deinit(&session->processes);
@@ -162,9 +168,13 @@ static void session_make_way(struct session *session, uint64_t now_ns)
     CPU_ZERO(&busy);
     MAP_EACH(entry, &session->tasks) {
         struct ring *ring = ((struct task *)entry->value)->ring;
-        int core = ring ? ring_take_busy_core(ring) : -1;
-        if (core >= 0)
-            CPU_SET(core, &busy);
+        if (!ring)
+            continue;
+        struct ring_activity activity = ring_take_activity(ring);
+        if (activity.core >= 0)
+            CPU_SET(activity.core, &busy);
+        if (activity.was_full)
+            affinity_rest(&session->affinity, now_ns + BEHIND_REST_NS);
     }
     affinity_review(&session->affinity, &busy, now_ns);
 }

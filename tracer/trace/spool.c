@@ -120,9 +120,7 @@ static void spool_wait_for_length(struct spool *spool, size_t length)
 
 void spool_wait_briefly(struct spool *spool)
 {
-    uint64_t deadline_ns = monotonic_ns() + NS_PER_SECOND / 100;
-    struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
-                                (long)(deadline_ns % NS_PER_SECOND)};
+    struct timespec deadline = ns_timespec(monotonic_ns() + NS_PER_SECOND / 100);
     pthread_mutex_lock(&spool->lock);
     if (spool_length(spool) == SPOOL_BLOCKS)
         pthread_cond_clockwait(&spool->changed, &spool->lock, CLOCK_MONOTONIC, &deadline);

@@ -281,6 +281,33 @@ TEST(a_ring_ripens_by_strides_and_not_by_events)
     tracer_deinit();
 }
 
+TEST(activity_tells_once_of_the_threads_core_and_of_a_full_ring)
+{
+    cpu_set_t given, only;
+    assert_int_equal(sched_getaffinity(0, sizeof(given), &given), 0);
+    tracer_init(&lean, ARENA_SIZE, ON_FULL_WAIT);
+    uint64_t number = 0;
+    for (int core = 0; core < CPU_SETSIZE; core++) {
+        CPU_ZERO(&only);
+        CPU_SET(core, &only);
+        if (!CPU_ISSET(core, &given) || sched_setaffinity(0, sizeof(only), &only) != 0)
+            continue;
+        uint64_t stops = tracer.stops;
+        for (size_t size = 0; size < 2 * (size_t)RING_STRIDE; size += RECORD_PAYLOAD)
+            fire(number++, filler);
+        drain();
+
+        struct ring_activity activity = ring_take_activity(tracer.ring);
+        assert_int_equal(activity.core, core);
+        assert_int_equal(activity.was_full, tracer.stops > stops);
+        activity = ring_take_activity(tracer.ring);
+        assert_true(activity.core == -1 && !activity.was_full);
+    }
+    assert_int_not_equal(tracer.stops, 0);
+    assert_int_equal(sched_setaffinity(0, sizeof(given), &given), 0);
+    tracer_deinit();
+}
+
 static void check_bounds(void *damaged_count, const struct ring_batch *batch)
 {
     *(unsigned *)damaged_count += batch->is_damaged;
@@ -444,6 +471,7 @@ RUN_TESTS(
     cmocka_unit_test(drops_are_counted_and_marked_where_they_happened),
     cmocka_unit_test(a_thread_that_nobody_reads_stops_once_and_then_drops),
     cmocka_unit_test(a_ring_ripens_by_strides_and_not_by_events),
+    cmocka_unit_test(activity_tells_once_of_the_threads_core_and_of_a_full_ring),
     cmocka_unit_test(garbage_is_reported_and_the_ring_works_again),
     cmocka_unit_test(threads_that_come_and_go_use_the_same_pages),
     cmocka_unit_test(a_thread_that_finds_no_ring_left_stops_for_each_event_and_the_limit_is_stated),

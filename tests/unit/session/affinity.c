@@ -4,6 +4,13 @@
 #include "base/monotonic.h"
 #include "tests/unit/unit.h"
 
+#include <unistd.h>
+
+enum {
+    /* However busy the machine is, the guard does not step in. */
+    HOUR_MS = 3600000
+};
+
 enum cores {
     NEITHER,
     FIRST,
@@ -34,9 +41,9 @@ static void rig_confine(const struct rig *rig, enum cores cores)
     assert_int_equal(sched_setaffinity(0, sizeof(set), &set), 0);
 }
 
-static void rig_init(struct rig *rig)
+static void rig_init(struct rig *rig, uint64_t patience_ms)
 {
-    *rig = (struct rig){.now_ns = NS_PER_SECOND};
+    *rig = (struct rig){.affinity.patience_ns = patience_ms * NS_PER_MILLISECOND};
     assert_int_equal(sched_getaffinity(0, sizeof(rig->at_start), &rig->at_start), 0);
     if (CPU_COUNT(&rig->at_start) < 2)
         skip();
@@ -46,30 +53,36 @@ static void rig_init(struct rig *rig)
     rig_confine(rig, BOTH);
 }
 
-static void rig_deinit(const struct rig *rig)
+static void rig_deinit(struct rig *rig)
 {
+    affinity_deinit(&rig->affinity);
     assert_int_equal(sched_setaffinity(0, sizeof(rig->at_start), &rig->at_start), 0);
 }
 
-static void assert_keeps_to(const struct rig *rig, enum cores cores)
+static bool keeps_to(const struct rig *rig, enum cores cores)
 {
     cpu_set_t present, expected = rig_set(rig, cores);
     assert_int_equal(sched_getaffinity(0, sizeof(present), &present), 0);
-    assert_true(CPU_EQUAL(&present, &expected));
+    return CPU_EQUAL(&present, &expected);
 }
 
-static void assert_review(struct rig *rig, uint64_t after_ms, enum cores busy, enum cores expected)
+static void review(struct rig *rig, uint64_t after_ms, enum cores busy)
 {
     cpu_set_t set = rig_set(rig, busy);
     rig->now_ns += after_ms * NS_PER_MILLISECOND;
     affinity_review(&rig->affinity, &set, rig->now_ns);
-    assert_keeps_to(rig, expected);
+}
+
+static void assert_review(struct rig *rig, uint64_t after_ms, enum cores busy, enum cores expected)
+{
+    review(rig, after_ms, busy);
+    assert_true(keeps_to(rig, expected));
 }
 
 TEST(it_keeps_off_the_busy_cores_unless_all_are)
 {
     struct rig rig;
-    rig_init(&rig);
+    rig_init(&rig, HOUR_MS);
     assert_review(&rig, 4, NEITHER, BOTH);
     assert_review(&rig, 4, FIRST, SECOND);
     assert_review(&rig, 4, SECOND, FIRST);
@@ -78,36 +91,38 @@ TEST(it_keeps_off_the_busy_cores_unless_all_are)
     assert_review(&rig, 4, NEITHER, BOTH);
     assert_review(&rig, 4, FIRST, SECOND);
     affinity_widen(&rig.affinity);
-    assert_keeps_to(&rig, BOTH);
+    assert_true(keeps_to(&rig, BOTH));
     rig_deinit(&rig);
 }
 
-TEST(it_takes_no_core_that_the_user_has_ruled_out_before_or_since)
+TEST(it_takes_no_core_that_it_was_not_given)
 {
     struct rig rig;
-    rig_init(&rig);
+    rig_init(&rig, HOUR_MS);
     rig_confine(&rig, FIRST);
     assert_review(&rig, 4, FIRST, FIRST);
-    rig_confine(&rig, BOTH);
-    assert_review(&rig, 4, FIRST, SECOND);
-    rig_confine(&rig, FIRST);
-    assert_review(&rig, 4, FIRST, FIRST);
+    assert_review(&rig, 4, SECOND, FIRST);
     assert_review(&rig, 4, NEITHER, FIRST);
     rig_deinit(&rig);
 }
 
-TEST(once_starved_it_takes_all_cores_for_a_hundred_times_as_long)
+TEST(a_silent_recorder_gets_all_cores_back_and_keeps_them_for_a_while)
 {
     struct rig rig;
-    rig_init(&rig);
-    assert_review(&rig, 1000, FIRST, SECOND);
-    assert_review(&rig, 20, FIRST, SECOND);
-    assert_review(&rig, 1000, FIRST, BOTH);
-    assert_review(&rig, 99000, FIRST, BOTH);
-    assert_review(&rig, 2000, FIRST, SECOND);
+    rig_init(&rig, 1);
+    review(&rig, 0, FIRST);
+    while (!keeps_to(&rig, BOTH))
+        usleep(1000);
+
+    /* As for the stop that a full ring has brought meanwhile. */
+    affinity_widen(&rig.affinity);
+    assert_review(&rig, 1, FIRST, BOTH);
+    assert_review(&rig, 190, FIRST, BOTH);
+    review(&rig, 20, FIRST);
+    assert_true(rig.affinity.is_narrowed);
     rig_deinit(&rig);
 }
 
 RUN_TESTS(cmocka_unit_test(it_keeps_off_the_busy_cores_unless_all_are),
-          cmocka_unit_test(it_takes_no_core_that_the_user_has_ruled_out_before_or_since),
-          cmocka_unit_test(once_starved_it_takes_all_cores_for_a_hundred_times_as_long))
+          cmocka_unit_test(it_takes_no_core_that_it_was_not_given),
+          cmocka_unit_test(a_silent_recorder_gets_all_cores_back_and_keeps_them_for_a_while))
