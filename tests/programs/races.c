@@ -495,6 +495,25 @@ static void ignores_traps_in_threads(void)
     execl(arguments[0], arguments[0], "raises_trap", NULL);
 }
 
+static void ignore_traps(void)
+{
+    require(signal(SIGTRAP, SIG_IGN) == SIG_IGN, "the action is kept");
+}
+
+/* The pauses differ, so that some int3s are reached while the other thread is in its call. */
+static void ignores_traps_again_and_again(void)
+{
+    signal(SIGTRAP, SIG_IGN);
+    repeat_in_thread(ignore_traps);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (volatile int pause = round % 100 * 3000; pause; pause--)
+            continue;
+        work(round);
+    }
+    raise(SIGTRAP);
+    execl(arguments[0], arguments[0], "raises_trap", NULL);
+}
+
 static void raises_trap(void)
 {
     raise(SIGTRAP);
@@ -532,6 +551,7 @@ int main(int count, char **words)
         RACE(keeps_forking),
         RACE(keeps_execing),
         RACE(ignores_traps_in_threads),
+        RACE(ignores_traps_again_and_again),
         RACE(raises_trap),
         RACE(returns),
     };

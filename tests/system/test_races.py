@@ -41,6 +41,9 @@ class Races(ProcessTestCase):
     def test_threads_that_ignore_sigtrap_miss_no_trap(self) -> None:
         self.assert_survives("ignores_traps_in_threads")
 
+    def test_ignoring_sigtrap_discards_no_trap_of_another_thread(self) -> None:
+        self.assert_survives("ignores_traps_again_and_again")
+
     def test_a_child_shares_no_memory_with_its_parent(self) -> None:
         self.assert_survives("forks_in_private", **self.unprivileged())
 

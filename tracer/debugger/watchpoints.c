@@ -353,8 +353,7 @@ bool watchpoints_claim(const struct debugger *debugger, struct task *task, const
         !debugger->breakpoints.watch_generation)
         return false;
     task->thread.held.count--;
-    actions_repair(&task->process->actions, &task->space->injector, &task->thread, SIGTRAP,
-                   task->process->task_count > 1);
+    task_repair_action(task, SIGTRAP);
     return true;
 }
 

@@ -229,7 +229,7 @@ static bool may_hide_fault(const siginfo_t *signal)
 static bool task_may_sleep(const struct task *task)
 {
     const struct tracing *tracing = task->space->tracing;
-    return (tracing->is_attached || task->process->task_count > 1) &&
+    return (tracing->is_attached || task_has_siblings(task)) &&
            sandbox_is_safe_for(&tracing->sandbox, task->thread.tid);
 }
 
@@ -339,11 +339,9 @@ void task_arrive(struct task *task)
 
 void task_step_instruction(struct task *task)
 {
-    struct actions *actions = &task->process->actions;
     task_submerge(task);
     thread_step(&task->thread);
     task_surface(task);
-    if (actions_ignore(actions, SIGTRAP))
-        actions_repair(actions, &task->space->injector, &task->thread, SIGTRAP,
-                       task->process->task_count > 1);
+    if (actions_ignore(&task->process->actions, SIGTRAP))
+        task_repair_action(task, SIGTRAP);
 }

@@ -88,6 +88,18 @@ static inline bool task_is_in_system_call(const struct task *task)
     return task->restart.state == RESTART_DUE || thread_will_restart_call(&task->thread);
 }
 
+static inline bool task_has_siblings(const struct task *task)
+{
+    return task->process->task_count > 1;
+}
+
+/* Undoes what the kernel did on raising `signal` for something of ours. */
+static inline void task_repair_action(struct task *task, int signal)
+{
+    actions_repair(&task->process->actions, &task->space->injector, &task->thread, signal,
+                   task_has_siblings(task));
+}
+
 bool task_has_own_ring(const struct task *task);
 
 /* The task is stopped: gives it a ring if its space has stubs, and takes it away if not. */

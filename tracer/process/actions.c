@@ -68,10 +68,29 @@ static void action_correct_report(const struct watched_action *action, const str
         thread_write(thread, address, &action->wanted.handler, sizeof handler);
 }
 
+/* Setting SIG_IGN discards every thread's queued trap, and so its stop after an int3. */
+static bool action_would_discard_traps(const struct kernel_action *action, int signal,
+                                       bool has_siblings)
+{
+    return action->handler == HANDLER_IGNORE && signal == SIGTRAP && has_siblings;
+}
+
+/* Has the thread's call set SIG_DFL in place of `wanted`. False if its stack has no room. */
+static bool action_substitute_default(struct kernel_action wanted, struct thread *thread)
+{
+    uint64_t address = registers_scratch_address(&thread->registers);
+    wanted.handler = HANDLER_DEFAULT;
+    if (!thread_write(thread, address, &wanted, sizeof wanted))
+        return false;
+    thread->registers.rsi = address;
+    return true;
+}
+
 /* No other thread is served meanwhile, so none finds our copy and the kernel's at odds. */
 void actions_follow_call(struct actions *actions, struct thread *thread, bool has_siblings)
 {
-    struct watched_action *action = actions_find(actions, (int)thread->registers.rdi);
+    int signal = (int)thread->registers.rdi;
+    struct watched_action *action = actions_find(actions, signal);
     uint64_t new_address = thread->registers.rsi, old_address = thread->registers.rdx, mask;
     struct kernel_action wanted;
     if (!action ||
@@ -80,15 +99,18 @@ void actions_follow_call(struct actions *actions, struct thread *thread, bool ha
         !ptrace_get_signal_mask(thread->tid, &mask))
         return;
 
+    bool is_withheld = new_address && action_would_discard_traps(&wanted, signal, has_siblings) &&
+                       action_substitute_default(wanted, thread);
     ptrace_set_signal_mask(thread->tid, ~signal_bit(SIGTRAP));
     if (thread_finish_system_call(thread) && thread->registers.rax == 0) {
         if (old_address && (has_siblings || action->is_lost))
             action_correct_report(action, thread, old_address);
         if (new_address) {
             action->wanted = wanted;
-            action->is_lost = false;
+            action->is_lost = is_withheld;
         }
     }
+    thread->registers.rsi = new_address;
     ptrace_set_signal_mask(thread->tid, mask);
 }
 
@@ -155,8 +177,7 @@ void actions_repair(struct actions *actions, struct injector *injector, struct t
         return;
 
     bool was_blocked = mask & signal_bit(SIGILL);
-    if (action->wanted.handler == HANDLER_IGNORE && signal == SIGTRAP && has_siblings) {
-        /* Setting SIG_IGN discards every thread's queued trap, and so its stop after an int3. */
+    if (action_would_discard_traps(&action->wanted, signal, has_siblings)) {
         action->is_lost = true;
     } else if (action->wanted.handler == HANDLER_IGNORE) {
         action_put_back(action, injector, thread, signal);

@@ -45,7 +45,7 @@ static void task_change_action(struct task *task)
 {
     task->is_changing_action = false;
     task_submerge(task);
-    actions_follow_call(&task->process->actions, &task->thread, task->process->task_count > 1);
+    actions_follow_call(&task->process->actions, &task->thread, task_has_siblings(task));
 }
 
 /* A thread that we found waiting in the kernel would have waited meanwhile anyway. */

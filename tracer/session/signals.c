@@ -50,7 +50,7 @@ static void task_discount_round_trip(struct session *session, struct task *task)
  */
 static void task_guard_next_calls(struct task *task)
 {
-    if (task->space->is_traps_only && task->process->task_count > 1)
+    if (task->space->is_traps_only && task_has_siblings(task))
         task->calls_to_watch = CALLS_WATCHED_AFTER_TRAP;
 }
 
@@ -107,8 +107,7 @@ void session_serve_signal(struct session *session, struct task *task, bool has_m
         return;
     }
     task_guard_next_calls(task);
-    actions_repair(&task->process->actions, &task->space->injector, thread, signal.si_signo,
-                   task->process->task_count > 1);
+    task_repair_action(task, signal.si_signo);
     if (claim == CLAIM_MERGED)
         thread_resend(thread, &signal);
 }
@@ -194,7 +193,7 @@ static bool task_deliver(struct session *session, struct task *task)
     if (has_surfaced || signal_dumps_core(signal.si_signo))
         procfs_status(thread->tid, &status);
 
-    task->awaits_stillness = !task->awaits_stillness && task->process->task_count > 1 &&
+    task->awaits_stillness = !task->awaits_stillness && task_has_siblings(task) &&
                              actions_are_fragile(actions, signal.si_signo);
     if (task->awaits_stillness) {
         task_surface(task);
