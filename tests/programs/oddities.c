@@ -104,6 +104,14 @@ static int blocks_faults(void)
     return !sigismember(&seen, SIGSEGV) || work(1) != SIGSEGV + 1;
 }
 
+static int ignores_faults(void)
+{
+    signal(SIGSEGV, SIG_IGN);
+    first_letter(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    raise(SIGSEGV);
+    return signal(SIGSEGV, SIG_DFL) != SIG_IGN || work(1) != 1;
+}
+
 static int keeps_fault_pending(void)
 {
     sigset_t all;
@@ -363,6 +371,15 @@ static int forks(void)
     return status || work(1) != 1;
 }
 
+static int waits_in_child(void)
+{
+    int status;
+    if (fork() == 0)
+        _exit(wait_and_work());
+    wait(&status);
+    return status;
+}
+
 static int stops_itself(void)
 {
     printf("%d\n", getpid());
@@ -386,6 +403,7 @@ int main(int count, char **words)
         {"many_threads", many_threads},
         {"ignores_traps", ignores_traps},
         {"blocks_faults", blocks_faults},
+        {"ignores_faults", ignores_faults},
         {"keeps_fault_pending", keeps_fault_pending},
         {"keeps_trap_pending", keeps_trap_pending},
         {"jumps_out_of_faults", jumps_out_of_faults},
@@ -408,6 +426,7 @@ int main(int count, char **words)
         {"handles_once", handles_once},
         {"ends_first_thread", ends_first_thread},
         {"forks", forks},
+        {"waits_in_child", waits_in_child},
         {"stops_itself", stops_itself},
         {"crashes", crashes},
     };

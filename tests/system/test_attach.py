@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import random
-import resource
 import signal
 import subprocess
 import time
+from itertools import product
 from pathlib import Path
 
 from processes import (
@@ -18,14 +18,11 @@ from processes import (
     children_of,
     foreign_mappings,
     is_traced,
+    mappings,
     status_field,
 )
 from support import CALLTAP, Word, build, call_tree, finish, run, wait_for
-
-
-def limit_file_size() -> None:
-    """A full disk, as far as calltap can tell."""
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+from terminal import Terminal
 
 
 def is_in_futex(pid: int) -> bool:
@@ -68,9 +65,12 @@ class Leaving(ProcessTestCase):
         tracer.stderr.close()
         self.assertEqual(tracer.wait(60), 0)
 
-    def leave_by_full_disk(self, options: list[str]) -> None:
-        result = self.calltap("record", *options, "-o", "/dev/full", status=125)
-        self.assertIn("No space left on device", result.stderr)
+    def leave_by_full_disk(self, options: list[str], room: int) -> None:
+        """A limit on file size is a full disk, as far as calltap can tell."""
+        command: list[Word] = ["prlimit", f"--fsize={room}", CALLTAP, "record", *options]
+        result = run(*command, status=125, cwd=self.folder)
+        self.assertIn("cannot write the trace to calltap.data", result.stderr)
+        self.assertIn("main", [event.get("function") for event in self.events("-D", 1)])
 
     def test_two_hundred_attaches_leave_no_mark(self) -> None:
         server, chance = self.start_restless(), random.Random(3)
@@ -86,7 +86,7 @@ class Leaving(ProcessTestCase):
             elif way == 5:
                 self.leave_by_closed_pipe(options, delay)
             elif way == 6:
-                self.leave_by_full_disk(options)
+                self.leave_by_full_disk(options, chance.randrange(5_000, 15_000))
             else:
                 self.calltap("record", *options, "--duration", f"{1 + int(delay * 1000)}ms")
             self.assert_unmarked(server.pid)
@@ -109,10 +109,12 @@ class Leaving(ProcessTestCase):
 
     def test_a_trace_that_outgrows_its_disk_is_readable_so_far(self) -> None:
         server = self.start_restless()
-        result = self.calltap("record", "-p", server.pid, status=125, preexec_fn=limit_file_size)
-        self.assertIn("calltap.data", result.stderr)
+        self.leave_by_full_disk(["-p", str(server.pid)], 30_000)
         self.assert_unmarked(server.pid)
-        self.assertIn("restless", self.calltap("info").stdout)
+        self.assertGreater(len(self.events()), 100)
+        result = self.calltap("record", "-p", server.pid, "-o", "/dev/full", status=125)
+        self.assertIn("No space left on device", result.stderr)
+        self.assert_unmarked(server.pid)
 
     def test_a_stalled_reader_does_not_keep_the_program_from_being_let_go(self) -> None:
         server = self.start_restless()
@@ -153,10 +155,42 @@ class Attaching(ProcessTestCase):
         return self.serve(build("oddities.c", compiler), oddity)
 
     def trace_one_request(self, server: subprocess.Popen[str], *options: str | int) -> None:
-        tracer = self.attach("record", *(options or ("-p", server.pid)))
-        self.assertTrue(ask(server).isdigit())
-        self.detach(tracer)
+        for engine in reversed(ENGINES):
+            tracer = self.attach("record", "--engine", engine, *(options or ("-p", server.pid)))
+            self.assertTrue(ask(server).isdigit())
+            self.detach(tracer)
+            self.assertEqual(calls_of(self.events(), "work"), 1)
+
+    def test_ctrl_c_at_a_terminal_leaves_the_mappings_as_they_were(self) -> None:
+        server = self.waiter()
+        ask(server)
+        before = mappings(server.pid)
+        for engine, command in product(ENGINES, ("run", "record")):
+            terminal = Terminal(self)
+            tracer = terminal.start(CALLTAP, command, "--engine", engine, "-p", server.pid)
+            terminal.match(r"the longest pause was \d+\.\d ms")
+            ask(server)
+            terminal.type("\x03")
+            self.assertEqual(tracer.wait(60), 0)
+            self.assert_unmarked(server.pid)
+            self.assertEqual(mappings(server.pid), before)
         self.assertEqual(calls_of(self.events(), "work"), 1)
+        self.assertGreater(self.json("info")["pause_ns"], 0)
+
+    def test_root_attaches_behind_a_seccomp_filter(self) -> None:
+        if os.geteuid() != 0 or status_field(os.getpid(), "Seccomp") != "0":
+            self.skipTest("only root with no filter of its own can suspend one")
+        self.trace_one_request(self.waiter("handles_faults_in_sandbox"))
+        self.assertEqual(self.json("info")["trap_events"], 0)
+
+    def test_root_probes_a_deleted_library(self) -> None:
+        if os.geteuid() != 0:
+            self.skipTest("only root can open /proc/PID/map_files")
+        library = self.share(Path("/lib/x86_64-linux-gnu/libc.so.6"))
+        server = self.serve("env", f"LD_PRELOAD={library}", build("oddities.c"), "waits")
+        library.unlink()
+        self.trace_one_request(server, "-p", server.pid, "-m", "*")
+        self.assertIn("_IO_file_write", self.calls_by_function("libc.so.6"))
 
     def test_open_frames_are_inherited_and_get_their_exits(self) -> None:
         no_tables = "gcc -O0 -g -fno-asynchronous-unwind-tables"

@@ -6,15 +6,20 @@ import os
 import resource
 import signal
 import subprocess
+from itertools import product
 from pathlib import Path
 
-from processes import ENGINES, ProcessTestCase, ask, calls_of, children_of, status_field
+from processes import ENGINES, ProcessTestCase, ask, calls_of, children_of, is_traced, status_field
 from support import CALLTAP, Word, build, finish, run, wait_for
 from terminal import Terminal
 
 
 def oddities() -> Path:
     return build("oddities.c")
+
+
+def program_of(tracer: subprocess.Popen[str]) -> int:
+    return children_of(children_of(tracer.pid)[0])[0]
 
 
 class Transparency(ProcessTestCase):
@@ -33,6 +38,9 @@ class Transparency(ProcessTestCase):
 
     def test_a_bad_string_leaves_a_blocked_sigsegv_and_its_handler_alone(self) -> None:
         self.assert_works(oddities(), "blocks_faults")
+
+    def test_a_bad_string_leaves_an_ignored_sigsegv_ignored(self) -> None:
+        self.assert_works(oddities(), "ignores_faults")
 
     def test_a_pending_sigtrap_is_not_swallowed_by_our_own(self) -> None:
         self.assert_works(oddities(), "keeps_trap_pending")
@@ -96,12 +104,26 @@ class Transparency(ProcessTestCase):
         self.assertNotIn("dash", {event.get("module") for event in self.events()})
 
     def test_sanitized_programs_reach_their_normal_end(self) -> None:
-        for compiler in ("gcc", "clang"):
-            program = build("oddities.c", f"{compiler} -O1 -g -fsanitize=address,undefined")
+        kinds = [("clang", "memory"), *product(("gcc", "clang"), ("address,undefined", "thread"))]
+        for compiler, sanitizer in kinds:
+            program = build("oddities.c", f"{compiler} -O1 -g -fsanitize={sanitizer}")
             self.assert_works(program, "forks", calls=2)
 
     def test_no_follow_releases_a_child_with_its_code_restored(self) -> None:
         self.assert_works("--no-follow", oddities(), "forks")
+        for engine in ENGINES:
+            options = "--no-follow", "--engine", engine
+            tracer = self.serve(CALLTAP, "record", *options, oddities(), "waits_in_child")
+            self.assert_unmarked(children_of(program_of(tracer))[0])
+            self.assertEqual(finish(tracer, "\n").stdout, "1\n")
+
+    def test_unnamed_finds_a_function_that_has_no_symbol(self) -> None:
+        program = self.folder / "nameless"
+        run("objcopy", "-N", "work", build("oddities.c", "gcc -O2"), program)
+        for options, calls in ((), 0), (("--unnamed",), 2):
+            self.calltap("record", *options, program, "forks")
+            names = self.calls_by_function()
+            self.assertEqual(sum(names[name] for name in names if "nameless+0x" in name), calls)
 
     def test_a_filter_that_would_kill_for_our_calls_means_traps(self) -> None:
         program, user = self.share(oddities()), self.unprivileged()
@@ -152,21 +174,32 @@ class JobControl(ProcessTestCase):
     def test_ctrl_z_and_fg_in_a_shell(self) -> None:
         terminal = Terminal(self)
         terminal.start("bash", "--norc", "-i")
-        terminal.type(f"{CALLTAP} record {oddities()} waits\n", "ready")
-        terminal.type("\x1a", "Stopped")
-        terminal.type("fg; echo status $?\n\n", "\n1\r\n")
-        terminal.type("\x04", "status 0")
-        self.assertEqual(calls_of(self.events(), "work"), 1)
+        for engine in ENGINES:
+            terminal.type(f"{CALLTAP} record --engine {engine} {oddities()} waits\n", "ready")
+            terminal.type("\x1a", "Stopped")
+            terminal.type("fg; echo status $?\n\n", "\n1\r\n")
+            terminal.type("\x04", "status 0")
+            self.assertEqual(calls_of(self.events(), "work"), 1)
 
-    def test_after_sigterm_the_program_runs_on_and_gives_its_status(self) -> None:
-        tracer = self.serve(CALLTAP, "record", oddities(), "waits")
-        program = children_of(children_of(tracer.pid)[0])[0]
-        self.assertEqual(ask(tracer), "1")
-        tracer.terminate()
+    def test_after_sigterm_or_sighup_the_program_runs_on_and_gives_its_status(self) -> None:
+        for engine, number in product(ENGINES, (signal.SIGTERM, signal.SIGHUP)):
+            tracer = self.serve(CALLTAP, "record", "--engine", engine, oddities(), "waits")
+            program = program_of(tracer)
+            self.assertEqual(ask(tracer), "1")
+            tracer.send_signal(number)
+            self.assert_unmarked(program)
+            self.assertEqual(ask(tracer), "2")
+            self.assertEqual(finish(tracer, "").status, 0)
+            self.assertEqual(calls_of(self.events(), "work"), 1)
+
+    def test_after_a_closed_pipe_the_program_runs_on(self) -> None:
+        tracer = self.serve(CALLTAP, oddities(), "waits")
+        program = program_of(tracer)
+        assert tracer.stderr
+        tracer.stderr.close()
+        wait_for(lambda: ask(tracer).isdigit() and not is_traced(program), "calltap to leave")
         self.assert_unmarked(program)
-        self.assertEqual(ask(tracer), "2")
-        self.assertEqual(finish(tracer, "").status, 0)
-        self.assertEqual(calls_of(self.events(), "work"), 1)
+        self.assertTrue(ask(tracer).isdigit())
 
     def test_a_second_sigterm_ends_the_wait_but_not_before_the_trace_is_whole(self) -> None:
         tracer = self.serve(CALLTAP, "record", oddities(), "waits")
@@ -188,7 +221,7 @@ class JobControl(ProcessTestCase):
 
     def test_after_kill_9_the_program_runs_on(self) -> None:
         tracer = self.serve(CALLTAP, "record", "--engine", "trap", oddities(), "waits")
-        program = children_of(children_of(tracer.pid)[0])[0]
+        program = program_of(tracer)
         tracer.kill()
         self.assert_unmarked(program)
         self.assertEqual(ask(tracer), "1")
@@ -225,7 +258,19 @@ class Crashes(ProcessTestCase):
                 core.unlink()
             return len(found)
 
-        self.assertEqual(cores(CALLTAP, "record", oddities()), cores(oddities()))
+        untraced = cores(oddities())
+        for engine in ENGINES:
+            self.assertEqual(cores(CALLTAP, "record", "--engine", engine, oddities()), untraced)
+
+    def test_a_second_thread_of_an_attached_program_aborts(self) -> None:
+        for engine in ENGINES:
+            server = self.serve(oddities(), "ends_first_thread")
+            tracer = self.attach("record", "--engine", engine, "-p", server.pid)
+            self.assertEqual(ask(server), "1")
+            server.send_signal(signal.SIGABRT)
+            report = finish(tracer).stderr
+            self.assertRegex(report, r"(?s)SIGABRT.*#0 .*#\d+ .*outlive .*work\(x = 1\) = 1;")
+            self.assertEqual(server.wait(60), -signal.SIGABRT)
 
 
 class Errors(ProcessTestCase):
