@@ -7,7 +7,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from processes import ProcessTestCase, children_of
+from processes import ENGINES, ProcessTestCase, children_of
 from support import PROGRAMS, Word, run, wait_for
 
 
@@ -91,6 +91,10 @@ class Programs(ProcessTestCase):
         self.assertGreater(summary["calls"], 100)
         self.assertEqual(summary["lost_events"], 0)
 
+    def assert_same_on_both_engines(self, *command: Word) -> None:
+        for engine in ENGINES:
+            self.assert_same(*command, options=("--engine", engine))
+
     def test_node(self) -> None:
         script = "let sum = 0; for (let i = 0; i < 1e6; i++) sum += i; "
         script += "setTimeout(() => console.log(sum), 1)"
@@ -100,14 +104,15 @@ class Programs(ProcessTestCase):
     def test_lua(self) -> None:
         script = "print(pcall(error, 'x')) "
         script += "print(coroutine.wrap(function() coroutine.yield(7) end)())"
-        self.assert_same("lua5.4", "-e", script)
+        self.assert_same_on_both_engines("lua5.4", "-e", script)
 
     def test_gcc_with_its_children(self) -> None:
         self.assert_same("gcc", "-O2", "-S", "-o", "-", PROGRAMS / "restless.c")
 
     def test_git(self) -> None:
-        self.assert_same("git", "diff", "--no-index", PROGRAMS / "restless.c", "/dev/null")
+        files: list[Word] = [PROGRAMS / "restless.c", "/dev/null"]
+        self.assert_same_on_both_engines("git", "diff", "--no-index", *files)
 
     def test_bash(self) -> None:
         script = "trap 'echo caught' USR1; kill -USR1 $$; echo $(echo a | tr a b) {1..5}; exit 3"
-        self.assert_same("bash", "-c", script)
+        self.assert_same_on_both_engines("bash", "-c", script)

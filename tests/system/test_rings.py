@@ -5,12 +5,18 @@ from __future__ import annotations
 import os
 import signal
 import time
+from pathlib import Path
 from typing import Any
 
 from processes import ProcessTestCase, status_field
 from support import CALLTAP, Word, build, finish, run, wait_for
 
 CLOCK_SOURCES = "/sys/devices/system/clocksource/clocksource0"
+
+
+def running_ns(pid: int) -> int:
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) * 1_000_000_000 // os.sysconf("SC_CLK_TCK")
 
 
 class Rings(ProcessTestCase):
@@ -36,6 +42,15 @@ class Rings(ProcessTestCase):
         seen = info["jump_events"] + info["trap_events"]
         self.assertLessEqual(seen, 2 * 5_000_100)
         self.assertGreaterEqual(seen + info["lost_events"], 2 * 5_000_100)
+
+    def test_an_attached_live_tree_that_is_not_read_drops_calls_and_says_so(self) -> None:
+        server = self.serve(build("ring_user.c"), "serve")
+        tracer = self.attach("-P", "step", "-p", server.pid)
+        # That is time for far more calls than every buffer on the way holds.
+        enough_ns = running_ns(server.pid) + 1_000_000_000
+        wait_for(lambda: running_ns(server.pid) > enough_ns, "the program to run on")
+        self.assertEqual(finish(server, input="").stdout, "100\n")
+        self.assertRegex(finish(tracer).stderr, r"/\* [\d,]+ events lost")
 
     def test_a_thread_that_waits_on_a_full_ring_outlives_the_holder(self) -> None:
         server = self.serve(build("ring_user.c"), "serve")
