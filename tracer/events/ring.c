@@ -277,7 +277,7 @@ uint64_t ring_full_since(const struct ring *ring)
 
 void ring_relieve(struct ring *ring)
 {
-    ring->was_full = true;
+    ring->was_full |= !ring_can_grow(ring);
     if (ring->is_bypassed)
         return;
 

@@ -36,7 +36,7 @@ bool ring_is_ripe(const struct ring *ring);
 struct ring_activity {
     /* Where the thread has lately run, by its own word; or -1 if the ring has not been ripe. */
     int core;
-    /* The thread has had to wait, or has dropped events. */
+    /* The thread has slept, has dropped events, or has stopped on a ring that could not grow. */
     bool was_full;
 };
 

@@ -292,18 +292,20 @@ TEST(activity_tells_once_of_the_threads_core_and_of_a_full_ring)
         CPU_SET(core, &only);
         if (!CPU_ISSET(core, &given) || sched_setaffinity(0, sizeof(only), &only) != 0)
             continue;
-        uint64_t stops = tracer.stops;
         for (size_t size = 0; size < 2 * (size_t)RING_STRIDE; size += RECORD_PAYLOAD)
             fire(number++, filler);
         drain();
 
         struct ring_activity activity = ring_take_activity(tracer.ring);
         assert_int_equal(activity.core, core);
-        assert_int_equal(activity.was_full, tracer.stops > stops);
-        activity = ring_take_activity(tracer.ring);
-        assert_true(activity.core == -1 && !activity.was_full);
+        assert_false(activity.was_full);
+        assert_int_equal(ring_take_activity(tracer.ring).core, -1);
     }
-    assert_int_not_equal(tracer.stops, 0);
+
+    while (tracer.stops < 5)
+        fire(number++, filler);
+    assert_true(ring_take_activity(tracer.ring).was_full);
+    assert_false(ring_take_activity(tracer.ring).was_full);
     assert_int_equal(sched_setaffinity(0, sizeof(given), &given), 0);
     tracer_deinit();
 }
