@@ -12,7 +12,7 @@ enum {
     SMALLEST_COMPRESSED = 128,
     /* Columns have few distinct bytes, so shorter matches are chance, and cost time and space. */
     SHORTEST_MATCH = 7,
-    CHEAP_RATIO = 12,
+    CHEAP_RATIO = 9,
     RESTED_SECTIONS = 64,
 };
 
@@ -27,6 +27,8 @@ enum {
 };
 
 static const struct effort EFFORT_USUAL = {1, true};
+/* In two thirds of the time, and a sixth larger. */
+static const struct effort EFFORT_HURRIED = {1, false};
 /* Times are noise over a few values: entropy coding gains all there is, and a search nothing. */
 static const struct effort EFFORT_NOISE = {LEVEL_NO_SEARCH, true};
 static const struct effort EFFORT_NONE = {LEVEL_NO_SEARCH, false};
@@ -134,7 +136,8 @@ static void packer_add_column(struct packer *packer, struct section_header *head
         return;
     }
     size_t before = packer->out.count;
-    packer_add_piece(packer, header, bytes, column == COLUMN_TIMES ? EFFORT_NOISE : EFFORT_USUAL);
+    struct effort effort = packer->is_hurried ? EFFORT_HURRIED : EFFORT_USUAL;
+    packer_add_piece(packer, header, bytes, column == COLUMN_TIMES ? EFFORT_NOISE : effort);
     if (header->kind == SECTION_EVENTS)
         *rest = bytes.size >= CHEAP_RATIO * (packer->out.count - before) ? 0 : RESTED_SECTIONS;
 }

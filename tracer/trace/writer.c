@@ -28,7 +28,9 @@ enum {
     /* How many events are encoded between looks at the block's size. */
     SLICE_EVENTS = 128,
     /* So many events between two ticks have waited in rings: the recorder is falling behind. */
-    BACKLOG_EVENTS = 16 << 10,
+    BACKLOG_EVENTS = 32 << 10,
+    /* So many are enough work for whoever shares our core to feel it. */
+    FELT_EVENTS = 8 << 10,
     /* How many bytes are packed in a hurry after that. */
     HURRIED_SIZE = 4 << 20,
     FILE_DELAY_NS = 50 * 1000 * 1000,
@@ -254,7 +256,8 @@ static bool store_report(const struct store *store, struct error *error)
 static void writer_hurry_if_behind(struct trace_writer *writer)
 {
     uint64_t events = encoder_totals(writer->encoder)->events;
-    if (writer->packs_in_turn && events - writer->events_at_tick > BACKLOG_EVENTS)
+    uint64_t most = writer->options.is_beside_server ? FELT_EVENTS : BACKLOG_EVENTS;
+    if (writer->packs_in_turn && events - writer->events_at_tick > most)
         writer->hurried_until_size = writer->submitted_size + HURRIED_SIZE;
     writer->events_at_tick = events;
 }
