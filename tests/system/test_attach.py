@@ -177,6 +177,16 @@ class Attaching(ProcessTestCase):
         self.assertEqual(calls_of(self.events(), "work"), 1)
         self.assertGreater(self.json("info")["pause_ns"], 0)
 
+    def test_the_trace_before_last_is_not_freed_while_the_program_would_wait(self) -> None:
+        for name in "calltap.data", "calltap.data.old":
+            (self.folder / name).write_text(name)
+        tracer = self.attach("record", "-p", self.waiter().pid)
+        wait_for(lambda: not list(self.folder.glob("calltap.data.??????")), "the trace's name")
+        descriptors = Path(f"/proc/{children_of(tracer.pid)[0]}/fd").iterdir()
+        self.assertIn(f"{self.folder}/calltap.data.old (deleted)", map(os.readlink, descriptors))
+        self.detach(tracer)
+        self.assertEqual((self.folder / "calltap.data.old").read_text(), "calltap.data")
+
     def test_root_attaches_behind_a_seccomp_filter(self) -> None:
         if os.geteuid() != 0 or status_field(os.getpid(), "Seccomp") != "0":
             self.skipTest("only root with no filter of its own can suspend one")

@@ -64,6 +64,13 @@ class TraceFile(TestCase):
         self.assertEqual((self.folder / "calltap.data.old").read_bytes(), first)
         self.assertEqual(self.json("info")["calls"], 4)
 
+        second = self.trace.read_bytes()
+        for _ in range(2):
+            self.record_steps(0, 3)
+            self.assertEqual((self.folder / "calltap.data.old").read_bytes(), second)
+            self.assertEqual(sorted(os.listdir(self.folder)), ["calltap.data", "calltap.data.old"])
+            self.trace.unlink()
+
     def test_a_symbolic_link_stays_and_a_device_is_written_directly(self) -> None:
         (self.folder / "real").touch()
         self.trace.symlink_to("real")

@@ -10,6 +10,8 @@
 
 struct trace_output {
     int fd;
+    /* The PATH.old that was there, deleted but not yet freed; or -1. */
+    int retired_fd;
     char *path;
     /* NULL once the file has its name, or if it is written directly. */
     char *temporary_path;
