@@ -62,12 +62,9 @@ static bool is_in_tail(const struct tail *tail, struct cut *cut, const struct ev
     return false;
 }
 
-/* Puts a thread's name or a stack's open frames back in the queue, just ahead of `first`. */
-static void tail_restore(struct tail *tail, struct tail_remnant *remnant, const struct event *first)
+/* Puts a thread's name or a stack's open frames back in the queue, in the thread of `first`. */
+static void tail_requeue(struct tail *tail, struct tail_remnant *remnant, const struct event *first)
 {
-    if (remnant->kept_by == tail->trims)
-        return;
-    remnant->kept_by = tail->trims;
     for (frames_reverse(&remnant->events); remnant->events;) {
         struct stored_event *stored = frames_unlink(&remnant->events);
         if (stored->event.kind == EVENT_ENTER)
@@ -75,6 +72,13 @@ static void tail_restore(struct tail *tail, struct tail_remnant *remnant, const 
         event_move_to_thread_of(&stored->event, first);
         ARRAY_PUSH(&tail->spare, stored);
     }
+}
+
+static void tail_restore(struct tail *tail, struct tail_remnant *remnant, const struct event *first)
+{
+    if (remnant->kept_by != tail->trims)
+        tail_requeue(tail, remnant, first);
+    remnant->kept_by = tail->trims;
 }
 
 /* Keeps what the tail may need of an event that lies before it. */
@@ -119,7 +123,25 @@ static bool tail_keeps_other(struct tail *tail, struct cut *cut, const struct ev
     return is_kept;
 }
 
-static void tail_trim(struct tail *tail)
+/*
+ * Where a thread or a stack ends in the queue, what is left under its index is a later user's. That
+ * must stay behind it, or the next trim would take it for the earlier one's.
+ */
+static void tail_requeue_successors(struct tail *tail)
+{
+    for (size_t index = 0, count = tail->spare.count; index < count; index++) {
+        const struct event *event = &tail->spare.items[index]->event;
+        struct tail_remnant *remnant = NULL;
+        if (event->kind == EVENT_END)
+            remnant = &tail->threads.items[event->thread];
+        else if (event->kind == EVENT_EXIT && event->depth == 0)
+            remnant = &tail->stacks.items[event->stack];
+        if (remnant && remnant->events)
+            tail_requeue(tail, remnant, &remnant->events->event);
+    }
+}
+
+static void tail_trim(struct tail *tail, bool is_last)
 {
     struct cut cut = tail_find_cut(tail);
     tail->trims++;
@@ -131,6 +153,8 @@ static void tail_trim(struct tail *tail)
         else
             tail_pass_over(tail, *stored);
     }
+    if (!is_last)
+        tail_requeue_successors(tail);
     struct tail_queue trimmed = tail->spare;
     tail->spare = tail->queue;
     tail->spare.count = 0;
@@ -163,13 +187,13 @@ void tail_take(struct tail *tail, struct batch batch)
     ARRAY_EACH(event, &batch) {
         ARRAY_PUSH(&tail->queue, event_store_add(&tail->store, event));
         if (tail->queue.count >= tail->trim_at + LEAST_GROWTH)
-            tail_trim(tail);
+            tail_trim(tail, false);
     }
 }
 
 static void tail_finish(struct tail *tail)
 {
-    tail_trim(tail);
+    tail_trim(tail, true);
     ARRAY_FREE(&tail->spare);
     ARRAY_EACH(stored, &tail->queue) {
         const struct event *event = &(*stored)->event;

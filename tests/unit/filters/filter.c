@@ -131,6 +131,30 @@ TEST(the_tail_goes_by_the_clock_and_leaves_out_idle_threads)
     assert_string_equal(shown, "^main(late())");
 }
 
+/* Between the two parts, thread 2 makes enough calls for a trim. They are earlier than thread 1's.
+ */
+static void expect_tail_across_trim(const char *before, const char *after, size_t calls,
+                                    const char *expected)
+{
+    SCOPED_TEXT struct text source = {0};
+    text_add(&source, before);
+    for (int i = 0; i < 3000; i++)
+        text_add(&source, " early() ");
+    text_add(&source, after);
+    SCOPED_SCRIPT struct script script = script_parse(text_string(&source));
+    ARRAY_EACH(event, &script.events)
+        event->time_ns += event->tid == 1 ? 1000000 : 0;
+    SCOPED_FREE char *shown = filter_script(&script, FILTERS(.tail = calls), 100);
+    assert_string_equal(shown, expected);
+}
+
+TEST(the_tail_keeps_apart_those_who_use_one_index_in_turn)
+{
+    expect_tail_across_trim("~0 late() @2 ~0 task(", ")", 1, "late()");
+    expect_tail_across_trim("~0 late() @2 ~0 task(", "@1 ~0 last() )", 2, "late()^task(last())");
+    expect_tail_across_trim("late() $ @1 @2", "@1 last()", 2, "late()last()");
+}
+
 TEST(the_tail_is_exact_when_calls_begin_in_the_same_nanosecond)
 {
     SCOPED_SCRIPT struct script script = script_parse("a( b() c( d() ) )");
@@ -272,6 +296,7 @@ RUN_TESTS(cmocka_unit_test(each_filter_shows_what_it_promises),
           cmocka_unit_test(the_standard_library_keeps_its_door_and_the_callbacks),
           cmocka_unit_test(a_coroutine_that_changes_threads_keeps_its_exits),
           cmocka_unit_test(the_tail_goes_by_the_clock_and_leaves_out_idle_threads),
+          cmocka_unit_test(the_tail_keeps_apart_those_who_use_one_index_in_turn),
           cmocka_unit_test(the_tail_is_exact_when_calls_begin_in_the_same_nanosecond),
           cmocka_unit_test(a_tail_keeps_only_the_newest_of_endless_signals),
           cmocka_unit_test(a_pattern_that_matches_nothing_is_reported_with_the_nearest_name),

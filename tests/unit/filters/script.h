@@ -107,6 +107,7 @@ static inline struct script script_parse(const char *source)
             script.place.time_ns += strtoull(at - 1, &at, 10);
         } else if (first == '!' || first == '$') {
             script_add(&script, first == '!' ? EVENT_SIGNAL : EVENT_END);
+            script.is_running.items[script.place.thread] = first == '!';
         } else if (first == ')') {
             script_exit(&script);
         } else if (first != ' ') {
