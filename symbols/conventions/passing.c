@@ -8,31 +8,42 @@
 struct copying {
     bool has_deleted, has_usable;
     bool assigns_by_move;
+    /* One takes further parameters. It counts if they have defaults, which gcc does not record. */
+    bool has_doubtful;
 };
 
 static enum type_passing passing_of(const struct type *type, int depth);
 
-/* Whether the method's one parameter is a reference to the class, and whether to an rvalue. */
-static bool takes_own_class(const struct type *type, Dwarf_Die *method, bool *is_move)
+struct signature {
+    /* The first parameter is a reference to the class. */
+    bool takes_own_class, takes_rvalue;
+    bool has_more;
+};
+
+static struct signature signature_of(const struct type *type, Dwarf_Die *method)
 {
-    Dwarf_Die only = {0};
+    struct signature signature = {0};
+    Dwarf_Die first = {0};
     DIE_EACH_CHILD(child, method) {
         if (dwarf_tag(&child) != DW_TAG_formal_parameter || die_flag(&child, DW_AT_artificial))
             continue;
-        if (only.addr)
-            return false;
-        only = child;
+        signature.has_more = first.addr;
+        if (signature.has_more)
+            break;
+        first = child;
     }
-    if (!only.addr)
-        return false;
-    const struct type *reference = type_of_die(type->origin->module, &only, type->language);
+    if (!first.addr)
+        return signature;
+    const struct type *reference = type_of_die(type->origin->module, &first, type->language);
     if (reference->kind != TYPE_REFERENCE)
-        return false;
-    *is_move = dwarf_tag(&reference->origin->die) == DW_TAG_rvalue_reference_type;
+        return signature;
+    signature.takes_rvalue = dwarf_tag(&reference->origin->die) == DW_TAG_rvalue_reference_type;
     const struct type *target = type_target(reference);
-    return target->origin &&
-           (target->origin->die.addr == type->origin->die.addr ||
-            (target->is_incomplete && target->name && strcmp(target->name, type->name) == 0));
+    signature.takes_own_class =
+        target->origin &&
+        (target->origin->die.addr == type->origin->die.addr ||
+         (target->is_incomplete && target->name && strcmp(target->name, type->name) == 0));
+    return signature;
 }
 
 static bool makes_non_trivial(const struct type *type, Dwarf_Die *method, struct copying *copying)
@@ -40,21 +51,25 @@ static bool makes_non_trivial(const struct type *type, Dwarf_Die *method, struct
     const char *name = die_name(method);
     if (!name || !type->name)
         return false;
-    bool is_deleted = die_flag(method, DW_AT_deleted), is_move = false;
+    bool is_deleted = die_flag(method, DW_AT_deleted);
     bool is_provided =
         !is_deleted && !die_flag(method, DW_AT_artificial) &&
         die_number(method, DW_AT_defaulted, DW_DEFAULTED_no) != DW_DEFAULTED_in_class;
     if (name[0] == '~')
         return is_provided;
     if (strcmp(name, "operator=") == 0) {
+        struct signature signature = signature_of(type, method);
         copying->assigns_by_move |= !die_flag(method, DW_AT_artificial) &&
-                                    takes_own_class(type, method, &is_move) && is_move;
+                                    signature.takes_own_class && signature.takes_rvalue;
         return false;
     }
 
     size_t length = strcspn(type->name, "<");
-    if (strncmp(name, type->name, length) != 0 || name[length] ||
-        !takes_own_class(type, method, &is_move))
+    if (strncmp(name, type->name, length) != 0 || name[length])
+        return false;
+    struct signature signature = signature_of(type, method);
+    copying->has_doubtful |= signature.takes_own_class && signature.has_more;
+    if (!signature.takes_own_class || signature.has_more)
         return false;
     copying->has_deleted |= is_deleted;
     copying->has_usable |= !is_deleted;
@@ -71,7 +86,8 @@ static enum type_passing infer_passing(const struct type *type, int depth)
     if ((copying.has_deleted || copying.assigns_by_move) && !copying.has_usable)
         return PASSED_BY_REFERENCE;
 
-    enum type_passing passing = PASSED_BY_VALUE;
+    bool is_in_doubt = copying.has_doubtful && !copying.has_usable;
+    enum type_passing passing = is_in_doubt ? PASSED_SOMEHOW : PASSED_BY_VALUE;
     struct members members = type_members(type);
     ARRAY_EACH(member, &members) {
         enum type_passing own = passing_of(member->type, depth + 1);

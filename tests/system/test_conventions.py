@@ -192,6 +192,11 @@ class Languages(TestCase):
                 )
                 self.assertRegex(calls, r"take_pack<double, int>\((after = )?1.5, (after = )?20\)")
 
+                # gcc does not say whether a constructor's further parameters have defaults.
+                doubtful = self.calls("classes.cpp", flags, "pass_adjusting")
+                known = rf"value = ({{n = 25}}|{GONE}), after = (26|{GONE})"
+                self.assertRegex(doubtful, rf"^pass_adjusting\({known}\)\n$")
+
                 hidden = self.calls("classes.cpp", flags, "Shared::*", "Deduced::*", "main::*")
                 self.assertIn("Deduced::nothing(after = 24)\n", hidden)
                 self.assertRegex(hidden, r"Shared::Shared\(this = .*vtt.*, after = 21\)")

@@ -41,6 +41,15 @@ struct Pinned {
     Pinned(const Pinned &) = delete;
     int n;
 };
+struct Adjusting {
+    explicit Adjusting(int number) : n(number)
+    {
+    }
+    Adjusting(const Adjusting &other, int more = 0) : n(other.n + more)
+    {
+    }
+    int n;
+};
 struct Holder {
     Destructor inner;
 };
@@ -88,6 +97,7 @@ TAKE(take_defaulted, Defaulted, value.n)
 TAKE(take_destructor, Destructor, value.n)
 TAKE(take_move_only, MoveOnly, value.n)
 TAKE(take_pinned, Pinned, value.n)
+TAKE(pass_adjusting, Adjusting, value.n)
 TAKE(take_holder, Holder, value.inner.n)
 TAKE(take_converting, Converting<int>, value.n)
 TAKE(take_string, std::string, value.size())
@@ -123,6 +133,7 @@ int main()
     take_pack(1.5, 20);
     Outer outer;
     Deduced::nothing(24);
+    pass_adjusting(Adjusting(25), 26);
     auto first = [](int after) KEEP { sink = after; };
     auto second = [](int after) KEEP { sink = -after; };
     first(22 + sink - sink);
