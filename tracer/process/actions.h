@@ -42,7 +42,8 @@ void actions_drop_handlers(struct actions *actions);
 
 /*
  * The thread is about to call rt_sigaction: runs it through that call, and learns the action. If it
- * has siblings, one of their probes may just have reset the old action, which is then corrected.
+ * has siblings, one of their probes may just have reset the old action, which is then corrected;
+ * and an ignored SIGTRAP is left at its default, as lost.
  */
 void actions_follow_call(struct actions *actions, struct thread *thread, bool has_siblings);
 

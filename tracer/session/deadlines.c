@@ -36,6 +36,5 @@ void session_serve_deadlines(struct session *session)
 struct timespec session_time_to_deadline(const struct session *session, uint64_t most_ns)
 {
     uint64_t now = monotonic_ns();
-    uint64_t ns = LESSER(GREATER(session->next_deadline_ns, now) - now, most_ns);
-    return ns_timespec(ns);
+    return ns_timespec(LESSER(GREATER(session->next_deadline_ns, now) - now, most_ns));
 }

@@ -15,8 +15,7 @@ enum {
     DRAIN_PERIOD_NS_A_THREAD = 250,
     /* Reading right behind a thread would take each cache line from it twice, and a core too. */
     BUSY_DRAIN_BYTES = 512 << 10,
-    /* Each wake can cost a virtual machine 30 us; each long drain holds up whoever shares our core.
-     */
+    /* A wake can cost a virtual machine 30 us, but a long drain holds up others on our core. */
     SHORTEST_SLEEP_NS = 500000,
     LONGEST_SLEEP_NS = 16 * NS_PER_MILLISECOND,
     /* Several times the period of a review, and the slice of an ordinary task. */

@@ -39,7 +39,7 @@ struct session_options {
     bool releases_forks;
     /* A transfer that leaving would cut short is seen through; see `session_finish_escorts`. */
     bool may_escort;
-    /* See affinity.h. It launches no program after its first turn, as that would inherit it. */
+    /* See affinity.h. A program would inherit our cores, so launch none after the first turn. */
     bool may_change_cores;
     enum on_full on_full;
     struct catalog *catalog;

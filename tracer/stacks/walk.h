@@ -3,8 +3,8 @@
  *
  * They are matched as the general path would, and handed to an outlet that is compiled into the
  * loop of walker.h. One outlet makes events. The trace writer has another, which encodes the call
- * on the spot: a loop of its own would take every unforeseen branch a second time (tests:
- * any_raw_events_give_paired_calls_and_the_same_by_both_paths,
+ * on the spot: a loop of its own would take every unforeseen branch a second time
+ * (tests: any_raw_events_give_paired_calls_and_the_same_by_both_paths,
  * a_trace_is_the_same_whether_it_takes_walks_or_events).
  */
 #pragma once
@@ -29,8 +29,7 @@ struct walk {
     struct recorded_thread *thread;
     /* What is used up is taken off the front. */
     struct bytes *records;
-    /* It ends at a record that is before the last call, or after it by more than this and
-     * BRIEF_GAP_NS. */
+    /* It ends where time runs back, or at a gap over both this and BRIEF_GAP_NS. */
     uint64_t longest_gap_ns;
     /* An enter that the thread might make now: the walk's events have its context, and no flags. */
     struct event model;
