@@ -72,7 +72,6 @@ static bool recording_open_writer(struct recording *recording, struct error *err
         .name = plan->path ? plan->path : "the live tree",
         .keep_bytes = plan->triggers->last_bytes,
         .drops_when_full = plan_on_full(plan) == ON_FULL_DROP,
-        .is_beside_server = plan->processes->pids.count,
         .must_hurry = recording_must_hurry,
         .context = recording,
     };

@@ -256,7 +256,8 @@ static bool store_report(const struct store *store, struct error *error)
 static void writer_hurry_if_behind(struct trace_writer *writer)
 {
     uint64_t events = encoder_totals(writer->encoder)->events;
-    uint64_t most = writer->options.is_beside_server ? FELT_EVENTS : BACKLOG_EVENTS;
+    /* A server may have clients on our core, and their latency counts for more than size. */
+    uint64_t most = writer->catalog->run.attached ? FELT_EVENTS : BACKLOG_EVENTS;
     if (writer->packs_in_turn && events - writer->events_at_tick > most)
         writer->hurried_until_size = writer->submitted_size + HURRIED_SIZE;
     writer->events_at_tick = events;

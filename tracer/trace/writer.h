@@ -32,8 +32,6 @@ struct trace_writer_options {
     uint64_t keep_bytes;
     /* When the output falls behind, leave calls out and mark the gap, rather than wait. */
     bool drops_when_full;
-    /* The program may have clients on our core, so their latency counts for more than size. */
-    bool is_beside_server;
     /* If set, it is asked during such a wait; on true the events pile up in memory instead. */
     bool (*must_hurry)(void *context);
     void *context;
