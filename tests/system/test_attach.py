@@ -112,6 +112,7 @@ class Leaving(ProcessTestCase):
         self.leave_by_full_disk(["-p", str(server.pid)], 30_000)
         self.assert_unmarked(server.pid)
         self.assertGreater(len(self.events()), 100)
+        self.assertIn("restless", self.calltap("info").stdout)
         result = self.calltap("record", "-p", server.pid, "-o", "/dev/full", status=125)
         self.assertIn("No space left on device", result.stderr)
         self.assert_unmarked(server.pid)

@@ -116,6 +116,8 @@ TEST(a_silent_recorder_gets_all_cores_back_and_keeps_them_for_a_while)
 
     /* As for the stop that a full ring has brought meanwhile. */
     affinity_widen(&rig.affinity);
+    /* A guard that is halfway through a round would report the same starving once more. */
+    usleep(20000);
     assert_review(&rig, 1, FIRST, BOTH);
     assert_review(&rig, 190, FIRST, BOTH);
     review(&rig, 20, FIRST);
